@@ -1,0 +1,1 @@
+//! The declarations that define ptxir ops, types and attributes.

@@ -1,0 +1,1 @@
+//! Ops, regions, blocks, types and attributes of the ptxir compiler framework.

@@ -1,0 +1,1 @@
+//! Runs lit tests under cargo test.

@@ -1,0 +1,1 @@
+//! The pass manager, pattern drivers and target-independent passes of ptxir.

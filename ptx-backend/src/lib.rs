@@ -1,0 +1,1 @@
+//! Kernel scheduling, PTX generation and launch plans for ptxir.

@@ -1,0 +1,1 @@
+//! Runs passes on MLIR text and compiles it to PTX.

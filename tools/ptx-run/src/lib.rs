@@ -1,0 +1,1 @@
+//! Runs MLIR programs and PTX launch plans on a GPU or a simulator.

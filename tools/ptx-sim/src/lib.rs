@@ -1,0 +1,1 @@
+//! A PTX simulator that detects races and memory faults.
