@@ -1,1 +1,3 @@
 //! Kernel scheduling, PTX generation and launch plans for ptxir.
+
+pub mod plan;

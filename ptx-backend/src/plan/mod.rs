@@ -1,0 +1,166 @@
+//! The launch plan: all that a host needs, beside the PTX, to run a program.
+//!
+//! ```
+//! use ptxir_backend::plan::{Arg, Buffer, DType, Launch, Plan, Role};
+//!
+//! let plan = Plan::new(
+//!     vec![Buffer::new("result0", DType::F32, [4, 8], Role::Output)],
+//!     vec![Launch::new("fill", [1, 1, 1], [32, 1, 1], vec![Arg::buffer("result0"), Arg::F32(1.5)])],
+//! );
+//! assert_eq!(Plan::from_json(&plan.to_json())?, plan);
+//! # Ok::<(), ptxir_backend::plan::PlanError>(())
+//! ```
+
+mod file;
+mod json;
+mod program;
+mod tensor;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use serde::{Deserialize, Serialize};
+
+pub use file::{FileError, read_text, write_file};
+pub use program::Program;
+pub use tensor::{DType, Tensor, TensorType, Tensors, read_tensors, write_tensors};
+pub use validate::PlanError;
+
+/// The version of the format that this crate reads and writes.
+pub const VERSION: u32 = 1;
+
+/// The buffers of a program, and the kernel launches that fill them.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Always [`VERSION`] in a valid plan.
+    pub version: u32,
+    /// The name of the safetensors file, beside the plan's own, that holds the [`Role::Constant`] buffers.
+    /// [`Program::save`] chooses it.
+    #[serde(default)]
+    pub weights: Option<String>,
+    /// Every allocation in global memory.
+    pub buffers: Vec<Buffer>,
+    /// The launches, each of which ends before the next begins.
+    pub launches: Vec<Launch>,
+}
+
+impl Plan {
+    /// A plan of the current version. [`Plan::validate`] checks it.
+    pub fn new(buffers: Vec<Buffer>, launches: Vec<Launch>) -> Self {
+        Self { version: VERSION, weights: None, buffers, launches }
+    }
+
+    /// The buffers that the caller supplies, in order.
+    pub fn inputs(&self) -> impl Iterator<Item = &Buffer> {
+        self.buffers.iter().filter(|buffer| matches!(buffer.role, Role::Input | Role::InOut))
+    }
+
+    /// The buffers that the caller gets back, in order.
+    pub fn outputs(&self) -> impl Iterator<Item = &Buffer> {
+        self.buffers.iter().filter(|buffer| matches!(buffer.role, Role::Output | Role::InOut))
+    }
+
+    /// The buffers whose contents come with the program, in order.
+    pub fn constants(&self) -> impl Iterator<Item = &Buffer> {
+        self.buffers.iter().filter(|buffer| buffer.role == Role::Constant)
+    }
+}
+
+/// A dense, row-major array in global memory. A scalar has rank 0.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Buffer {
+    /// Unique in the plan; also the tensor's name in input, output and weight files.
+    pub name: String,
+    /// The element type.
+    pub dtype: DType,
+    /// The extents, outermost first.
+    pub shape: Vec<u64>,
+    /// Where its contents come from and go to.
+    pub role: Role,
+}
+
+impl Buffer {
+    /// Describes a buffer.
+    pub fn new(name: impl Into<String>, dtype: DType, shape: impl Into<Vec<u64>>, role: Role) -> Self {
+        Self { name: name.into(), dtype, shape: shape.into(), role }
+    }
+
+    /// The element type and shape together.
+    pub fn ty(&self) -> TensorType {
+        TensorType::new(self.dtype, self.shape.clone())
+    }
+}
+
+/// Where the contents of a buffer come from and go to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// Supplied by the caller, and only read.
+    Input,
+    /// Undefined at first, written in full, and returned.
+    Output,
+    /// Supplied by the caller and returned.
+    InOut,
+    /// Undefined at first, and not returned.
+    Temp,
+    /// Part of the program, and only read.
+    Constant,
+}
+
+/// One run of one kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The name of an `.entry` in the PTX.
+    pub kernel: String,
+    /// Blocks along x, y and z, at least 1 each.
+    pub grid: [u32; 3],
+    /// Threads of a block along x, y and z, at least 1 each.
+    pub block: [u32; 3],
+    /// Bytes of dynamic shared memory a block.
+    #[serde(default)]
+    pub shared_bytes: u32,
+    /// One for each parameter of the kernel.
+    pub args: Vec<Arg>,
+}
+
+impl Launch {
+    /// A launch without dynamic shared memory.
+    pub fn new(kernel: impl Into<String>, grid: [u32; 3], block: [u32; 3], args: Vec<Arg>) -> Self {
+        Self { kernel: kernel.into(), grid, block, shared_bytes: 0, args }
+    }
+
+    /// The same launch with `bytes` of dynamic shared memory a block.
+    #[must_use]
+    pub fn with_shared_bytes(self, bytes: u32) -> Self {
+        Self { shared_bytes: bytes, ..self }
+    }
+}
+
+/// The value of one kernel parameter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Arg {
+    /// The 64-bit global address of the buffer with this name, a multiple of 256.
+    Buffer(String),
+    /// A 32-bit integer.
+    I32(i32),
+    /// A 64-bit integer.
+    I64(i64),
+    /// A finite 32-bit float.
+    F32(f32),
+}
+
+impl Arg {
+    /// The address of the buffer called `name`.
+    pub fn buffer(name: impl Into<String>) -> Self {
+        Self::Buffer(name.into())
+    }
+}

@@ -1,0 +1,106 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fs, io};
+
+use super::*;
+
+const JSON: &str = r#"{
+  "version": 1,
+  "buffers": [
+    {"name": "w", "dtype": "bf16", "shape": [2], "role": "constant"},
+    {"name": "a \"b\"", "dtype": "i1", "shape": [], "role": "inout"}
+  ],
+  "launches": [
+    {"kernel": "k", "grid": [2, 1, 1], "block": [32, 1, 1], "shared_bytes": 8, "args": [{"buffer": "w"}, {"f32": 0.1}]}
+  ]
+}
+"#;
+
+fn program() -> Program {
+    let buffers =
+        vec![Buffer::new("w", DType::BF16, [2], Role::Constant), Buffer::new("a \"b\"", DType::I1, [], Role::InOut)];
+    let launch = Launch::new("k", [2, 1, 1], [32, 1, 1], vec![Arg::buffer("w"), Arg::F32(0.1)]).with_shared_bytes(8);
+    let constants = BTreeMap::from([("w".to_owned(), [1, 2, 3, 4].into())]);
+    Program::new("// ptx\n", Plan::new(buffers, vec![launch]), constants).unwrap()
+}
+
+#[test]
+fn json_has_a_line_for_each_item_and_reads_back() {
+    assert_eq!(program().plan.to_json(), JSON);
+    assert_eq!(Plan::from_json(JSON).unwrap(), program().plan);
+    assert_eq!(Plan::from_json(&format!("\u{feff}{}", JSON.replace('\n', "\r\n"))).unwrap(), program().plan);
+}
+
+#[test]
+fn invalid_plans_say_why() {
+    for (old, new, message) in [
+        ("\"version\": 1", "\"version\": 2, \"novel\": 0", "unknown plan version 2"),
+        ("\"version\": 1", "\"version\": 1, \"novel\": 0", "unknown field `novel`"),
+        ("\"version\": 1", "\"version\": 1, \"weights\": \"../w\"", "beside the plan"),
+        ("bf16", "f8", "at line 4"),
+        ("[2]", "[4294967296, 4294967296]", "buffer `w` is too large"),
+        (r#"a \"b\""#, "w", "buffer `w` is declared twice"),
+        ("{\"buffer\": \"w\"}", "{\"buffer\": \"v\"}", "launch 0 of `k`: argument 0 names the unknown buffer `v`"),
+        ("[2, 1, 1]", "[0, 1, 1]", "grid [0, 1, 1] is not between"),
+        ("[2, 1, 1]", "[1, 65536, 1]", "grid [1, 65536, 1] is not between"),
+        ("[32, 1, 1]", "[32, 33, 1]", "has 1056 threads"),
+        (": 8,", ": 300000,", "shared_bytes is 300000"),
+        ("0.1", "1e39", "argument 1 is inf"),
+    ] {
+        let error = Plan::from_json(&JSON.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn constants_must_fit_the_plan() {
+    let error = |name: &str, size| {
+        let constants = BTreeMap::from([(name.to_owned(), vec![0; size].into())]);
+        Program::new("", program().plan, constants).unwrap_err().to_string()
+    };
+    assert_eq!(error("w", 3), "buffer `w` is a constant tensor<2xbf16>, but has 3 bytes");
+    assert_eq!(error("v", 4), "buffer `v` has contents, but is not a constant of the plan");
+}
+
+#[test]
+fn a_saved_program_loads_with_its_weights() {
+    let folder = tempfile::tempdir().unwrap();
+    let (ptx, plan) = (folder.path().join("k.ptx"), folder.path().join("k.json"));
+    let mut saved = program();
+    saved.save(&ptx, &plan).unwrap();
+    saved.plan.weights = Some("k.weights.safetensors".to_owned());
+    assert_eq!(Program::load(&ptx, &plan).unwrap(), saved);
+
+    fs::write(&plan, fs::read_to_string(&plan).unwrap().replace("bf16", "f16")).unwrap();
+    let error = Program::load(&ptx, &plan).unwrap_err().to_string();
+    assert!(error.ends_with("`w` is tensor<2xbf16>, but the plan needs tensor<2xf16>"), "{error}");
+}
+
+#[test]
+fn a_failed_write_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("k.ptx");
+    fs::write(&path, "old").unwrap();
+    write_file(&path, |out| out.write_all(b"half").and(Err(io::Error::other("full")))).unwrap_err();
+    program().save(&path, &folder.path().join("missing/k.json")).unwrap_err();
+    program().save(&path, Path::new("-")).unwrap_err();
+    program().save(&path, &path).unwrap_err();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn writing_keeps_links_and_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (file, link) = (folder.path().join("file"), folder.path().join("link"));
+    fs::write(&file, "old").unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&file, &link).unwrap();
+    write_file(&link, |out| out.write_all(b"new")).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o640);
+}
