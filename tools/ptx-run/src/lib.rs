@@ -1,1 +1,37 @@
-//! Runs MLIR programs and PTX launch plans on a GPU or a simulator.
+//! Runs PTX and its launch plan on a GPU or on the simulator.
+//!
+//! ```
+//! use ptx_run::{Simulator, random_inputs, run};
+//! use ptxir_backend::plan::{Arg, Buffer, DType, Launch, Plan, Program, Role};
+//!
+//! let ptx = ".version 7.0 .target sm_80 .address_size 64
+//!     .visible .entry answer(.param .u64 out) {
+//!         .reg .u64 %out;
+//!         ld.param.u64 %out, [out];
+//!         st.global.u32 [%out], 42;
+//!         ret;
+//!     }";
+//! let plan = Plan::new(
+//!     vec![Buffer::new("result0", DType::I32, [], Role::Output)],
+//!     vec![Launch::new("answer", [1, 1, 1], [1, 1, 1], vec![Arg::buffer("result0")])],
+//! );
+//! let program = Program::new(ptx, plan, Default::default())?;
+//! let outputs = run(&mut Simulator::new(), &program, &random_inputs(&program.plan, 0))?;
+//! assert_eq!(outputs["result0"].bytes()[..], 42_i32.to_le_bytes());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod data;
+mod device;
+mod error;
+mod execution;
+
+pub use data::compare::{Mismatch, Tolerance, compare};
+pub use data::files::TensorFiles;
+pub use data::random::random_inputs;
+pub use data::summary::summarize;
+pub use device::cuda::{Gpu, Timing};
+pub use device::sim::Simulator;
+pub use device::{Device, Param};
+pub use error::Error;
+pub use execution::{check_memory, run};

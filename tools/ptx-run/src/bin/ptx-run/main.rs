@@ -1,0 +1,184 @@
+//! The `ptx-run` command.
+
+mod options;
+mod report;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use indicatif::ProgressBar;
+use ptx_run::{Device, Error, Gpu, Simulator, TensorFiles, Tolerance};
+use ptxir_backend::plan::{Buffer, Program, Tensors, read_text, write_file};
+
+use options::{DeviceKind, Options};
+
+/// A whole diagnostic, with its `error:`.
+type Failure = Box<dyn std::error::Error>;
+
+fn main() -> ExitCode {
+    let succeeded = match Options::try_parse() {
+        Ok(options) => execute(&options).map_err(|failure| note(explain(&failure, &options))).is_ok(),
+        Err(message) => {
+            let _ = message.print();
+            !message.use_stderr()
+        }
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn execute(options: &Options) -> Result<(), Failure> {
+    let bar = report::progress_bar();
+    let mut target = Target::choose(options, &bar)?;
+    let program = load(options, target.arch())?;
+    let plan = &program.plan;
+
+    // Whatever can be refused is refused before the run, which may be long.
+    ptx_run::check_memory(target.device(), plan)?;
+    let output_files = files(&options.outputs, plan.outputs())?;
+    let expected = files(&options.expect, plan.outputs())?.map(|files| files.read()).transpose()?;
+    if expected.as_ref().is_some_and(Tensors::is_empty) {
+        return Err("error: the file of --expect holds no tensors".into());
+    }
+    let inputs = match files(&options.inputs, plan.inputs())? {
+        Some(files) => files.read()?,
+        None => ptx_run::random_inputs(plan, options.seed),
+    };
+
+    let results = ptx_run::run(target.device(), &program, &inputs);
+    bar.finish_and_clear();
+    let results = results?;
+
+    let mut text = String::new();
+    match output_files {
+        Some(files) => ignore_closed_pipe(files.write(&results))?,
+        None => text.extend(
+            plan.outputs().map(|Buffer { name, .. }| format!("{name}: {}\n", ptx_run::summarize(&results[name]))),
+        ),
+    }
+    match (&mut target, options.time) {
+        (Target::Simulator(simulator), _) if options.stats => text += &report::stats(simulator.stats()),
+        (Target::Gpu(gpu), Some(runs)) => text += &report::timing(gpu.time(&program, &inputs, runs)?, gpu.name()),
+        _ => {}
+    }
+    print(&text, options)?;
+
+    let Some(expected) = expected else { return Ok(()) };
+    let tolerance = Tolerance::new(options.rtol, options.atol);
+    ptx_run::compare(&results, &expected, tolerance).map_err(|mismatch| format!("error: {mismatch}"))?;
+    let names: Vec<_> = expected.into_keys().collect();
+    Ok(print(&format!("as expected: {}\n", names.join(", ")), options)?)
+}
+
+fn load(options: &Options, default_arch: &str) -> Result<Program, Failure> {
+    let file = &options.file;
+    match &options.plan {
+        Some(plan) => Ok(Program::load(file, plan).map_err(Error::File)?),
+        None if file.extension().is_some_and(|extension| extension == "ptx") => {
+            Err(format!("error: {}: PTX needs its launch plan; give it with --plan", file.display()).into())
+        }
+        None => {
+            let text = read_text(file).map_err(Error::File)?;
+            let arch = options.arch.as_deref().unwrap_or(default_arch);
+            compile(&file.to_string_lossy(), &text, arch, options.entry.as_deref())
+        }
+    }
+}
+
+fn compile(name: &str, _text: &str, _arch: &str, _entry: Option<&str>) -> Result<Program, Failure> {
+    Err(format!("error: {name}: compiling MLIR is not implemented; give PTX and --plan").into())
+}
+
+fn files<'a>(paths: &[PathBuf], buffers: impl Iterator<Item = &'a Buffer>) -> Result<Option<TensorFiles>, Error> {
+    (!paths.is_empty()).then(|| TensorFiles::new(paths, buffers)).transpose()
+}
+
+enum Target {
+    Simulator(Box<Simulator>),
+    Gpu(Gpu),
+}
+
+impl Target {
+    fn choose(options: &Options, bar: &ProgressBar) -> Result<Self, Failure> {
+        let simulator = || {
+            let simulator = Simulator::new()
+                .with_memory_limit(options.memory_limit.saturating_mul(1 << 20))
+                .with_instruction_limit(options.instruction_limit)
+                .with_progress(report::show_progress(bar.clone()));
+            Self::Simulator(simulator.into())
+        };
+        match options.device {
+            Some(DeviceKind::Sim) if options.time.is_some() => Err("error: --time needs --device=cuda".into()),
+            Some(DeviceKind::Cuda) if options.stats => Err("error: --stats needs --device=sim".into()),
+            Some(DeviceKind::Sim) => Ok(simulator()),
+            Some(DeviceKind::Cuda) => Ok(Self::Gpu(Gpu::open()?)),
+            None if options.stats => {
+                note("note: running on the simulator, for --stats");
+                Ok(simulator())
+            }
+            None => match Gpu::open() {
+                Ok(gpu) => {
+                    note(format_args!("note: running on {}", gpu.name()));
+                    Ok(Self::Gpu(gpu))
+                }
+                Err(Error::NoGpu(why)) if options.time.is_none() => {
+                    note(format_args!("note: running on the simulator: {why}"));
+                    Ok(simulator())
+                }
+                Err(error) => Err(error.into()),
+            },
+        }
+    }
+
+    fn device(&mut self) -> &mut dyn Device {
+        match self {
+            Self::Simulator(simulator) => simulator.as_mut(),
+            Self::Gpu(gpu) => gpu,
+        }
+    }
+
+    fn arch(&self) -> &'static str {
+        match self {
+            Self::Simulator(_) => "sm_80",
+            Self::Gpu(gpu) => gpu.arch(),
+        }
+    }
+}
+
+/// Adds what only the command line knows: file names and flags.
+fn explain(failure: &Failure, options: &Options) -> String {
+    let file = options.file.display();
+    match failure.downcast_ref() {
+        Some(Error::Ptx(_)) if options.plan.is_some() => format!("{file}:{failure}"),
+        Some(Error::Ptx(_)) => format!("<PTX of {file}>:{failure}"),
+        Some(Error::Memory { .. }) => format!("{failure}\nnote: --memory-limit sets the simulator's limit"),
+        Some(Error::Simulator(ptx_sim::Error::InstructionLimit { .. })) => {
+            format!("{failure}\nnote: --instruction-limit sets the limit")
+        }
+        _ => failure.to_string(),
+    }
+}
+
+/// Prints to standard output or, if the tensors go there, to standard error.
+fn print(text: &str, options: &Options) -> Result<(), Error> {
+    if options.outputs.iter().any(|path| path == "-" || path == "/dev/stdout") {
+        text.lines().for_each(note);
+        return Ok(());
+    }
+    ignore_closed_pipe(write_file(Path::new("-"), |out| out.write_all(text.as_bytes())).map_err(Error::File))
+}
+
+/// A reader that stops early, as `head` does, has what it wanted.
+fn ignore_closed_pipe(result: Result<(), Error>) -> Result<(), Error> {
+    match result {
+        Err(Error::File(error)) if error.is_broken_pipe() => Ok(()),
+        other => other,
+    }
+}
+
+/// Unlike `eprintln!`, does not panic when standard error is closed.
+fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

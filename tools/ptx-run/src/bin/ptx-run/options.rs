@@ -1,0 +1,84 @@
+//! The command line.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+use ptx_run::Simulator;
+use ptx_sim::Machine;
+
+/// Runs an MLIR program, or PTX with its launch plan, on a GPU or a simulator.
+#[derive(Parser)]
+#[command(version, override_usage = "ptx-run FILE.mlir [OPTIONS]\n       ptx-run K.ptx --plan K.json [OPTIONS]")]
+pub(crate) struct Options {
+    /// MLIR to compile and run or, with --plan, PTX
+    pub(crate) file: PathBuf,
+
+    /// The launch plan of the PTX
+    #[arg(long, value_name = "K.json")]
+    pub(crate) plan: Option<PathBuf>,
+
+    /// Where to run [default: the GPU if there is one, else the simulator]
+    #[arg(long)]
+    pub(crate) device: Option<DeviceKind>,
+
+    /// The target to compile MLIR for [default: the GPU's, or sm_80 on the simulator]
+    #[arg(long, conflicts_with = "plan")]
+    pub(crate) arch: Option<String>,
+
+    /// The function of the MLIR to run [default: main]
+    #[arg(long, value_name = "NAME", conflicts_with = "plan")]
+    pub(crate) entry: Option<String>,
+
+    /// One .safetensors file, or a .npy file for each argument [default: random]
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Data")]
+    pub(crate) inputs: Vec<PathBuf>,
+
+    /// The seed of random inputs
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "inputs", help_heading = "Data")]
+    pub(crate) seed: u64,
+
+    /// One .safetensors file, or a .npy file for each result [default: print summaries]
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Data")]
+    pub(crate) outputs: Vec<PathBuf>,
+
+    /// Fail unless the results match these
+    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Data")]
+    pub(crate) expect: Vec<PathBuf>,
+
+    /// The relative tolerance of --expect [default: by element type]
+    #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance, help_heading = "Data")]
+    pub(crate) rtol: Option<f64>,
+
+    /// The absolute tolerance of --expect [default: by element type]
+    #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance, help_heading = "Data")]
+    pub(crate) atol: Option<f64>,
+
+    /// Run on the simulator, and count launches, instructions, memory sectors and bank conflicts
+    #[arg(long, conflicts_with = "time", help_heading = "Simulator")]
+    pub(crate) stats: bool,
+
+    /// Stop a block after this many warp instructions
+    #[arg(long, value_name = "N", default_value_t = Machine::DEFAULT_INSTRUCTION_LIMIT, help_heading = "Simulator")]
+    pub(crate) instruction_limit: u64,
+
+    /// Refuse a program whose buffers take more than this
+    #[arg(long, value_name = "MiB", default_value_t = Simulator::DEFAULT_MEMORY_LIMIT >> 20, help_heading = "Simulator")]
+    pub(crate) memory_limit: u64,
+
+    /// Run on the GPU, and print the median time of N runs with a cold L2 cache
+    #[arg(long, value_name = "N", help_heading = "GPU")]
+    pub(crate) time: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum DeviceKind {
+    /// The simulator, which also finds races and memory faults
+    Sim,
+    /// The first NVIDIA GPU
+    Cuda,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|value| *value >= 0.0).ok_or("a number of at least 0 is needed")
+}

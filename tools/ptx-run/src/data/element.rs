@@ -1,0 +1,66 @@
+//! Single elements of a tensor.
+
+use std::fmt;
+
+use half::{bf16, f16};
+use ptxir_backend::plan::{DType, Tensor};
+
+/// One element, widened without loss.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(crate) enum Element {
+    Int(i64),
+    /// Apart from `Double` so that it prints with no more digits than it has.
+    Single(f32),
+    Double(f64),
+}
+
+impl Element {
+    fn decode(dtype: DType, bytes: &[u8]) -> Self {
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        match dtype {
+            DType::F16 => Self::Single(f16::from_bits(bits as u16).into()),
+            DType::BF16 => Self::Single(bf16::from_bits(bits as u16).into()),
+            DType::F32 => Self::Single(f32::from_bits(bits as u32)),
+            DType::F64 => Self::Double(f64::from_bits(bits)),
+            _ => {
+                let unused = 64 - 8 * bytes.len();
+                Self::Int((bits << unused) as i64 >> unused)
+            }
+        }
+    }
+
+    pub(crate) fn to_f64(self) -> f64 {
+        match self {
+            Self::Int(value) => value as f64,
+            Self::Single(value) => value.into(),
+            Self::Double(value) => value,
+        }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // `Debug` turns to an exponent for very large and very small floats.
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Single(value) => write!(f, "{value:?}"),
+            Self::Double(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// The elements in row-major order.
+pub(crate) fn elements(tensor: &Tensor) -> impl ExactSizeIterator<Item = Element> {
+    let dtype = tensor.ty().dtype;
+    tensor.bytes().chunks_exact(dtype.size_bytes()).map(move |bytes| Element::decode(dtype, bytes))
+}
+
+/// The index of the element at `position` in row-major order.
+pub(crate) fn index_of(position: usize, shape: &[u64]) -> Vec<u64> {
+    let mut rest = position as u64;
+    let mut index = vec![0; shape.len()];
+    for (coordinate, extent) in index.iter_mut().zip(shape).rev() {
+        (*coordinate, rest) = (rest % extent, rest / extent);
+    }
+    index
+}

@@ -1,0 +1,165 @@
+//! An NVIDIA GPU as a device.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cudarc::driver::sys::{CUevent_flags, CUresult};
+use cudarc::driver::{CudaContext, DriverError};
+use ptxir_backend::plan::{Launch, Program, Tensors};
+
+use super::driver::{self, Allocation, Call, Module, cannot, describe};
+use crate::execution::Execution;
+use crate::{Device, Error, Param};
+
+const WARM_UP_RUNS: usize = 5;
+/// Several times the L2 cache of any supported GPU.
+const FLUSH_BYTES: usize = 256 << 20;
+/// A NaN in every float type, so that a result that no kernel wrote stands out.
+const UNDEFINED_BYTE: u8 = 0xff;
+
+/// The first GPU that the CUDA driver offers. The driver is found at run time.
+pub struct Gpu {
+    context: Arc<CudaContext>,
+    name: String,
+    arch: &'static str,
+    free_bytes: u64,
+    module: Option<Module>,
+    buffers: Vec<Allocation>,
+}
+
+/// How long all launches of a program take together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The median run.
+    pub median: Duration,
+    /// The shortest run.
+    pub fastest: Duration,
+    /// The longest run.
+    pub slowest: Duration,
+}
+
+impl Gpu {
+    /// Opens the GPU, or fails with [`Error::NoGpu`].
+    pub fn open() -> Result<Self, Error> {
+        let context = driver::open().map_err(Error::NoGpu)?;
+        let unusable = |error| Error::NoGpu(describe(error));
+        let name = context.name().map_err(unusable)?;
+        let arch = match context.compute_capability().map_err(unusable)? {
+            (..8, _) => return Err(Error::NoGpu(format!("{name} is older than sm_80"))),
+            (8, ..6) => "sm_80",
+            (8, ..9) => "sm_86",
+            (8, _) => "sm_89",
+            (9, 0) => "sm_90a",
+            // Code for sm_90a runs on nothing later.
+            _ => "sm_90",
+        };
+        let free_bytes = context.mem_get_info().map_err(unusable)?.0 as u64;
+        Ok(Self { context, name, arch, free_bytes, module: None, buffers: Vec::new() })
+    }
+
+    /// The product name, such as `NVIDIA H100 PCIe`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The best target for this GPU, such as `sm_90a`.
+    pub fn arch(&self) -> &'static str {
+        self.arch
+    }
+
+    /// Times `runs` runs with device events, after a warm-up. Each starts with fresh inputs and a cold L2 cache.
+    pub fn time(&mut self, program: &Program, inputs: &Tensors, runs: NonZeroU32) -> Result<Timing, Error> {
+        let failed = cannot("time the program");
+        let execution = Execution::new(program, inputs)?;
+        execution.load(self)?;
+        let flush = Allocation::new(&self.context, FLUSH_BYTES).map_err(&failed)?;
+        let stream = self.context.default_stream();
+        // cudarc's own default is an event without a clock.
+        let event = || stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        let mut spans = Vec::new();
+        // Nothing waits for the GPU here, so the host runs ahead and its own time is not counted.
+        for _ in 0..WARM_UP_RUNS + runs.get() as usize {
+            execution.restore(self)?;
+            let calls = execution.launches.iter().map(|(launch, params)| self.bind(launch, params));
+            let calls = calls.collect::<Result<Vec<_>, _>>()?;
+            let run = || {
+                let (start, end) = (event()?, event()?);
+                flush.fill(0)?;
+                start.record(&stream)?;
+                calls.iter().try_for_each(Call::enqueue)?;
+                end.record(&stream).map(|()| (start, end))
+            };
+            spans.push(run().map_err(&failed)?);
+        }
+        let times = spans[WARM_UP_RUNS..].iter().map(|(start, end)| start.elapsed_ms(end));
+        Ok(Timing::of(times.collect::<Result<_, _>>().map_err(&failed)?))
+    }
+
+    fn bind(&self, launch: &Launch, params: &[Param]) -> Result<Call<'_>, Error> {
+        let module = self.module.as_ref().ok_or_else(|| Error::Device("no PTX is loaded".to_owned()))?;
+        let bytes = |param: &Param| match param {
+            Param::Buffer(number) => self.buffers[*number].address.to_le_bytes().to_vec(),
+            Param::Bytes(bytes) => bytes.clone(),
+        };
+        module.bind(launch, params.iter().map(bytes).collect())
+    }
+}
+
+impl Timing {
+    fn of(mut milliseconds: Vec<f32>) -> Self {
+        milliseconds.sort_by(f32::total_cmp);
+        let at = |rank: usize| Duration::from_secs_f64(f64::from(milliseconds[rank].max(0.0)) / 1e3);
+        let last = milliseconds.len() - 1;
+        Self { median: (at(last / 2) + at(last.div_ceil(2))) / 2, fastest: at(0), slowest: at(last) }
+    }
+}
+
+impl Device for Gpu {
+    fn memory_limit(&self) -> u64 {
+        self.free_bytes
+    }
+
+    fn load(&mut self, ptx: &str) -> Result<(), Error> {
+        self.module = Some(Module::load(&self.context, ptx)?);
+        self.buffers.clear();
+        Ok(())
+    }
+
+    fn allocate(&mut self, name: &str, size: usize) -> Result<(), Error> {
+        let buffer = Allocation::new(&self.context, size).and_then(|new| new.fill(UNDEFINED_BYTE).map(|()| new));
+        self.buffers.push(buffer.map_err(cannot(&format!("allocate {size} bytes for `{name}`")))?);
+        Ok(())
+    }
+
+    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.buffers[buffer].write(bytes).map_err(cannot("copy to the GPU"))
+    }
+
+    fn launch(&mut self, launch: &Launch, params: &[Param]) -> Result<(), Error> {
+        let kernel = &launch.kernel;
+        self.bind(launch, params)?.enqueue().map_err(cannot(&format!("launch `{kernel}`")))?;
+        self.context.synchronize().map_err(|error| match error {
+            // The driver has printed the assertion's message by now.
+            DriverError(CUresult::CUDA_ERROR_ASSERT) => Error::Device(format!("assertion failed in `{kernel}`")),
+            _ => Error::Device(format!("`{kernel}` failed: {}; the simulator can tell where", describe(error))),
+        })
+    }
+
+    fn read(&mut self, buffer: usize) -> Result<Arc<[u8]>, Error> {
+        self.buffers[buffer].read().map(Arc::from).map_err(cannot("copy from the GPU"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_of_an_even_count_is_between_the_middle_two() {
+        let micros = |Timing { median, fastest, slowest }| [median, fastest, slowest].map(|time| time.as_micros());
+        assert_eq!(micros(Timing::of(vec![9.0, 1.0, 2.0])), [2000, 1000, 9000]);
+        assert_eq!(micros(Timing::of(vec![9.0, 1.0, 3.0, 2.0])), [2500, 1000, 9000]);
+    }
+}

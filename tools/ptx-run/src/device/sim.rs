@@ -1,0 +1,111 @@
+//! The simulator as a device.
+
+use std::sync::Arc;
+
+use ptx_sim::{Arg, Machine, Module, Stats};
+use ptxir_backend::plan::Launch;
+
+use crate::{Device, Error, Param};
+
+type Progress = Box<dyn FnMut(&str, u64, u64) + Send>;
+
+/// Runs kernels on the CPU, and reports races and memory faults.
+pub struct Simulator {
+    machine: Machine,
+    module: Option<Module>,
+    buffers: Vec<ptx_sim::Buffer>,
+    memory_limit: u64,
+    instruction_limit: u64,
+    progress: Progress,
+}
+
+impl Simulator {
+    /// The bytes of buffers that a new simulator accepts. Its checks take several times as much host memory.
+    pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;
+
+    /// A simulator with the default limits.
+    pub fn new() -> Self {
+        Self {
+            machine: Machine::new(),
+            module: None,
+            buffers: Vec::new(),
+            memory_limit: Self::DEFAULT_MEMORY_LIMIT,
+            instruction_limit: Machine::DEFAULT_INSTRUCTION_LIMIT,
+            progress: Box::new(|_, _, _| {}),
+        }
+    }
+
+    /// Sets the most bytes that all buffers together may take.
+    #[must_use]
+    pub fn with_memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: bytes, ..self }
+    }
+
+    /// Sets how many warp instructions one block may run.
+    #[must_use]
+    pub fn with_instruction_limit(self, limit: u64) -> Self {
+        Self { instruction_limit: limit, ..self }
+    }
+
+    /// Calls `progress(kernel, blocks_done, blocks)` as each launch goes on.
+    #[must_use]
+    pub fn with_progress(self, progress: impl FnMut(&str, u64, u64) + Send + 'static) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// What the launches of the latest run did.
+    pub fn stats(&self) -> &Stats {
+        self.machine.stats()
+    }
+}
+
+impl Default for Simulator {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Device for Simulator {
+    fn memory_limit(&self) -> u64 {
+        self.memory_limit
+    }
+
+    fn load(&mut self, ptx: &str) -> Result<(), Error> {
+        self.module = Some(Module::parse(ptx)?);
+        self.machine = Machine::new();
+        self.buffers.clear();
+        Ok(())
+    }
+
+    fn allocate(&mut self, name: &str, size: usize) -> Result<(), Error> {
+        self.buffers.push(self.machine.allocate(name, size));
+        Ok(())
+    }
+
+    fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.machine.write(self.buffers[buffer], bytes);
+        Ok(())
+    }
+
+    fn launch(&mut self, launch: &Launch, params: &[Param]) -> Result<(), Error> {
+        let module = self.module.as_ref().ok_or_else(|| Error::Device("no PTX is loaded".to_owned()))?;
+        let arg = |param: &Param| match param {
+            Param::Buffer(number) => Arg::Buffer(self.buffers[*number]),
+            Param::Bytes(bytes) => Arg::Bytes(bytes.clone()),
+        };
+        let args: Vec<_> = params.iter().map(arg).collect();
+        let Launch { ref kernel, grid, block, shared_bytes, .. } = *launch;
+        let launch = ptx_sim::Launch { kernel, grid, block, shared_bytes, args: &args };
+        self.machine.set_instruction_limit(self.instruction_limit);
+        self.machine.launch_with_progress(module, &launch, |done, total| (self.progress)(kernel, done, total))?;
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: usize) -> Result<Arc<[u8]>, Error> {
+        Ok(self.machine.read(self.buffers[buffer]).into())
+    }
+
+    fn first_unwritten(&self, buffer: usize) -> Option<usize> {
+        self.machine.first_unwritten(self.buffers[buffer])
+    }
+}
