@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use indicatif::ProgressBar;
 use ptx_run::{Device, Error, Gpu, Simulator, TensorFiles, Tolerance};
-use ptxir_backend::plan::{Buffer, Program, Tensors, read_text, write_file};
+use ptxir_backend::plan::{Buffer, FileError, Program, Tensors, read_text, write_file};
 
 use options::{DeviceKind, Options};
 
@@ -38,6 +38,7 @@ fn execute(options: &Options) -> Result<(), Failure> {
     // Whatever can be refused is refused before the run, which may be long.
     ptx_run::check_memory(target.device(), plan)?;
     let output_files = files(&options.outputs, plan.outputs())?;
+    options.outputs.iter().try_for_each(|path| check_folder(path))?;
     let expected = files(&options.expect, plan.outputs())?.map(|files| files.read()).transpose()?;
     if expected.as_ref().is_some_and(Tensors::is_empty) {
         return Err("error: the file of --expect holds no tensors".into());
@@ -93,6 +94,13 @@ fn compile(name: &str, _text: &str, _arch: &str, _entry: Option<&str>) -> Result
 
 fn files<'a>(paths: &[PathBuf], buffers: impl Iterator<Item = &'a Buffer>) -> Result<Option<TensorFiles>, Error> {
     (!paths.is_empty()).then(|| TensorFiles::new(paths, buffers)).transpose()
+}
+
+fn check_folder(output: &Path) -> Result<(), Error> {
+    match output.parent() {
+        Some(folder) if folder != "" && !folder.is_dir() => Err(FileError::new(output, "no such folder").into()),
+        _ => Ok(()),
+    }
 }
 
 enum Target {
