@@ -1,1 +1,32 @@
-//! The dialects of ptxir.
+//! The dialects of ptxir. A folder holds all that is true of one dialect's ops: definition, syntax, verifier and folds.
+
+pub mod affine;
+pub mod arith;
+pub mod cf;
+pub mod func;
+pub mod linalg;
+pub mod loops;
+pub mod math;
+pub mod memref;
+pub mod ptx;
+pub mod scf;
+pub mod tensor;
+
+use ptxir_core::Registry;
+
+/// A registry with every dialect of this crate.
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    affine::register(&mut registry);
+    arith::register(&mut registry);
+    cf::register(&mut registry);
+    func::register(&mut registry);
+    linalg::register(&mut registry);
+    loops::register(&mut registry);
+    math::register(&mut registry);
+    memref::register(&mut registry);
+    ptx::register(&mut registry);
+    scf::register(&mut registry);
+    tensor::register(&mut registry);
+    registry
+}

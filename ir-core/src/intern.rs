@@ -1,0 +1,43 @@
+//! An append-only set that threads share. Looking up an id takes no lock.
+
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+pub(crate) struct Interner<T> {
+    items: boxcar::Vec<T>,
+    /// Hashes are kept beside the indices, so that growing the table does not read large constants again.
+    table: Mutex<HashTable<(u64, usize)>>,
+}
+
+impl<T> Interner<T> {
+    pub(crate) fn new() -> Self {
+        Self { items: boxcar::Vec::new(), table: Mutex::default() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> &T {
+        self.items.get(index).expect("a type, attribute or name of another context was used")
+    }
+
+    /// The index of the item equal to `key`, which `own` turns into an item if it is new.
+    pub(crate) fn intern<Q, K>(&self, key: K, own: impl FnOnce(K) -> T) -> usize
+    where
+        Q: Hash + Eq + ?Sized,
+        K: Borrow<Q>,
+        T: Borrow<Q>,
+    {
+        let hash = FxBuildHasher.hash_one(key.borrow());
+        let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
+        let equal = |&(other, index): &(u64, usize)| other == hash && self.get(index).borrow() == key.borrow();
+        if let Some(&(_, index)) = table.find(hash, equal) {
+            return index;
+        }
+        let index = self.items.push(own(key));
+        table.insert_unique(hash, (hash, index), |entry| entry.0);
+        index
+    }
+}

@@ -1,0 +1,182 @@
+//! The list of dialects that a context is made from.
+
+use std::any::{Any, TypeId};
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::definition::{EnumDef, OpDef, ParametricDef};
+use crate::{Attr, Builder, Context, Declared, Ident, Type, Value, builtin};
+
+/// What is true of a dialect as a whole.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Dialect {
+    /// The prefix of its ops' names.
+    pub name: &'static str,
+    /// Builds the constant that one of its ops folded to, if it can.
+    pub materialize_constant: Option<fn(&mut Builder, Attr, Type) -> Option<Value>>,
+}
+
+impl Dialect {
+    /// A dialect without hooks.
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, materialize_constant: None }
+    }
+
+    /// Sets how folded constants become ops.
+    pub const fn with_constants(self, materialize: fn(&mut Builder, Attr, Type) -> Option<Value>) -> Self {
+        Self { materialize_constant: Some(materialize), ..self }
+    }
+}
+
+/// An op's interface implementations, found by their Rust type.
+#[derive(Default)]
+pub(crate) struct Interfaces(Vec<(TypeId, Box<dyn Any + Send + Sync>)>);
+
+impl Interfaces {
+    pub(crate) fn all<I: Any>(&self) -> impl Iterator<Item = &I> {
+        self.0.iter().filter(|(id, _)| *id == TypeId::of::<I>()).filter_map(|(_, boxed)| boxed.downcast_ref())
+    }
+}
+
+pub(crate) struct OpEntry {
+    pub(crate) def: &'static OpDef,
+    pub(crate) interfaces: Interfaces,
+    pub(crate) default_properties: OnceLock<Box<[Option<Attr>]>>,
+}
+
+/// The dialects, ops, types, attributes and interface implementations that a [`Context`] will know.
+///
+/// Registering the same thing twice does nothing, so a dialect may register those it builds on.
+#[derive(Default)]
+pub struct Registry {
+    dialects: Vec<Dialect>,
+    ops: Vec<OpEntry>,
+    op_numbers: FxHashMap<&'static str, usize>,
+    types: FxHashMap<&'static str, &'static ParametricDef>,
+    attrs: FxHashMap<&'static str, &'static ParametricDef>,
+    enums: FxHashMap<&'static str, &'static EnumDef>,
+    pub(crate) describer: Option<fn(&Context, Attr) -> String>,
+}
+
+impl Registry {
+    /// A registry with the `builtin` dialect.
+    pub fn new() -> Self {
+        let mut registry = Self::default();
+        builtin::register(&mut registry);
+        registry
+    }
+
+    /// Adds a dialect, or replaces the hooks of the one with its name.
+    pub fn dialect(&mut self, dialect: Dialect) -> &mut Self {
+        self.dialects.retain(|known| known.name != dialect.name);
+        self.dialects.push(dialect);
+        self
+    }
+
+    /// Adds an op declared by [`op!`](crate::op), with the interfaces that its declaration lists.
+    ///
+    /// # Panics
+    /// If another op has its name.
+    pub fn op<T: Declared>(&mut self) -> &mut Self {
+        if self.add_op(T::def()) {
+            T::attach_interfaces(self);
+        }
+        self
+    }
+
+    fn add_op(&mut self, def: &'static OpDef) -> bool {
+        if let Some(&number) = self.op_numbers.get(def.name) {
+            assert!(std::ptr::eq(self.ops[number].def, def), "two different ops are named '{}'", def.name);
+            return false;
+        }
+        self.mention_dialect_of(def.name);
+        self.op_numbers.insert(def.name, self.ops.len());
+        self.ops.push(OpEntry { def, interfaces: Interfaces::default(), default_properties: OnceLock::new() });
+        true
+    }
+
+    /// Gives op `T`, which is registered if need be, an implementation of an interface: any type at all.
+    pub fn attach<T: Declared>(&mut self, interface: impl Any + Send + Sync) -> &mut Self {
+        self.op::<T>().attach_boxed(T::def(), Box::new(interface))
+    }
+
+    fn attach_boxed(&mut self, def: &OpDef, interface: Box<dyn Any + Send + Sync>) -> &mut Self {
+        self.ops[self.op_numbers[def.name]].interfaces.0.push(((*interface).type_id(), interface));
+        self
+    }
+
+    /// Adds a type declared by [`ty!`](crate::ty).
+    pub fn ty(&mut self, def: &'static ParametricDef) -> &mut Self {
+        self.types.insert(def.name, def);
+        self.mention_dialect_of(def.name)
+    }
+
+    /// Adds an attribute declared by [`attr!`](crate::attr).
+    pub fn attr(&mut self, def: &'static ParametricDef) -> &mut Self {
+        self.attrs.insert(def.name, def);
+        self.mention_dialect_of(def.name)
+    }
+
+    /// Adds a named enum declared by [`enum_attr!`](crate::enum_attr) or [`flags_attr!`](crate::flags_attr).
+    pub fn enum_attr(&mut self, def: &'static EnumDef) -> &mut Self {
+        self.enums.insert(def.name, def);
+        self.mention_dialect_of(def.name)
+    }
+
+    /// Sets how messages spell types and attributes; the printer installs itself here.
+    pub fn describe_with(&mut self, describer: fn(&Context, Attr) -> String) -> &mut Self {
+        self.describer = Some(describer);
+        self
+    }
+
+    fn mention_dialect_of(&mut self, name: &'static str) -> &mut Self {
+        let prefix = name.split('.').next().unwrap_or(name);
+        if self.find_dialect(prefix).is_none() {
+            self.dialects.push(Dialect::new(prefix));
+        }
+        self
+    }
+
+    /// The dialects, in no particular order.
+    pub fn dialects(&self) -> &[Dialect] {
+        &self.dialects
+    }
+
+    /// The ops, in the order they were registered.
+    pub fn ops(&self) -> impl Iterator<Item = &'static OpDef> {
+        self.ops.iter().map(|entry| entry.def)
+    }
+
+    /// The dialect with this name.
+    pub fn find_dialect(&self, name: &str) -> Option<&Dialect> {
+        self.dialects.iter().rev().find(|dialect| dialect.name == name)
+    }
+
+    /// The name of a registered op, as a context made from this registry interns it. It takes no lock.
+    #[inline]
+    pub fn find_op(&self, name: &str) -> Option<Ident> {
+        self.op_numbers.get(name).map(|&number| Ident::new(number))
+    }
+
+    /// The type with this name, such as `loop.token`.
+    pub fn find_type(&self, name: &str) -> Option<&'static ParametricDef> {
+        self.types.get(name).copied()
+    }
+
+    /// The attribute with this name.
+    pub fn find_attr(&self, name: &str) -> Option<&'static ParametricDef> {
+        self.attrs.get(name).copied()
+    }
+
+    /// The enum with this name, such as `arith.fastmath`.
+    pub fn find_enum(&self, name: &str) -> Option<&'static EnumDef> {
+        self.enums.get(name).copied()
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self, name: Ident) -> Option<&OpEntry> {
+        self.ops.get(name.index())
+    }
+}

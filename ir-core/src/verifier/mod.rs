@@ -1,0 +1,45 @@
+//! Checks that IR is well formed: each op against its declaration, then blocks, dominance and symbols.
+
+mod declaration;
+mod structure;
+mod uses;
+
+use crate::interfaces::{Verify, VerifySymbolUses};
+use crate::{Ir, NESTING_LIMIT, Op, Result, SymbolTables, ensure};
+
+/// Verifies an op and all that it holds, and returns the first fault.
+pub fn verify(ir: &Ir, root: Op) -> Result<()> {
+    let mut verifier = Verifier { ir, symbol_users: Vec::new() };
+    verifier.op(root, 0)?;
+    uses::verify(ir, root)?;
+    let mut tables = SymbolTables::default();
+    for (op, check) in verifier.symbol_users {
+        if ir.enclosing_symbol_table(op).is_some() {
+            check.0(op, ir, &mut tables)?;
+        }
+    }
+    Ok(())
+}
+
+struct Verifier<'a> {
+    ir: &'a Ir,
+    symbol_users: Vec<(Op, &'a VerifySymbolUses)>,
+}
+
+impl Verifier<'_> {
+    fn op(&mut self, op: Op, depth: usize) -> Result<()> {
+        let ir = self.ir;
+        ensure!(ir, op, depth <= NESTING_LIMIT, "is nested deeper than the limit of {NESTING_LIMIT}");
+        if ir.is_registered(op) {
+            declaration::verify(ir, op)?;
+        }
+        structure::verify(ir, op)?;
+        for child in ir.children(op) {
+            self.op(child, depth + 1)?;
+        }
+        let name = ir.name_id(op);
+        ir.interfaces_of::<Verify>(name).try_for_each(|verify| verify.run(op, ir))?;
+        self.symbol_users.extend(ir.interfaces_of(name).map(|check| (op, check)));
+        structure::verify_branch(ir, op)
+    }
+}
