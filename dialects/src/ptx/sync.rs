@@ -1,0 +1,73 @@
+//! The instructions that threads run together.
+//!
+//! They declare no effects, and so have all of them: no pass moves, merges or drops one.
+
+use ptxir_core::constraints::{I1, I32, UnitAttr};
+use ptxir_core::{Builder, Ir, Result, Type, Value, ensure, enum_attr, op};
+
+use super::Constant;
+use super::registers::Word;
+
+enum_attr! {
+    /// Which lane a shuffle reads.
+    ShuffleMode = "ptx.shuffle_mode", Bare {
+        /// reads lane `own - lane`.
+        Up = "up",
+        /// reads lane `own + lane`.
+        Down = "down",
+        /// reads lane `own ^ lane`.
+        Bfly = "bfly",
+        /// reads lane `lane` of its own segment.
+        Idx = "idx",
+    }
+}
+
+op! {
+    /// Waits at barrier `id` (0 to 15, by default 0) for `threads` threads (a multiple of 32, by default all of the
+    /// block that have not exited), and orders their memory accesses.
+    BarSync = "ptx.bar.sync" {
+        operands: { id: Option<I32>, threads: Option<I32>, guard: Option<I1> },
+        attributes: { negated: Option<UnitAttr> },
+        traits: [Convergent],
+        syntax: "(`id` $id^)? (`threads` $threads^)? (`if` (`not` $negated^)? $guard^)? attr-dict",
+        verify: verify_barrier,
+    }
+
+    /// Reads `value` from another lane of the warp, or from its own lane if that one is out of range; `in_range` says
+    /// which. `clamp` holds the segment mask in bits 8 to 12 and the limit in bits 0 to 4. `members` has a bit for each
+    /// lane that takes part.
+    ShflSync = "ptx.shfl.sync" {
+        operands: { value: Word, lane: I32, clamp: I32, members: I32 },
+        attributes: { mode: ShuffleMode },
+        results: { result: Word, in_range: Option<I1> },
+        traits: [Convergent],
+        types: { result: value },
+        syntax: "$mode $value `,` $lane `,` $clamp `,` $members attr-dict `:` type($value) (`|` type($in_range)^)?",
+    }
+}
+
+impl BarSync {
+    /// A barrier for the whole block.
+    pub fn create(b: &mut Builder) -> Self {
+        Self::build(b, None, None, None)
+    }
+}
+
+/// The `i32` or `f32` that the lane whose number is this one's xor `lane_mask` has for `value`. The whole warp must
+/// take part.
+pub fn butterfly(b: &mut Builder, value: Value, lane_mask: u32) -> Value {
+    let [lane, clamp, members] = [lane_mask.into(), 31, -1].map(|number| Constant::int(b, Type::I32, number));
+    ShflSync::build(b, value, lane, clamp, members, ShuffleMode::Bfly, None).result(b)
+}
+
+fn verify_barrier(barrier: BarSync, ir: &Ir) -> Result<()> {
+    if let Some(id) = barrier.id(ir).and_then(|id| ir.constant_int(id)) {
+        ensure!(ir, barrier, (0..16).contains(&id), "expects a barrier from 0 to 15, but got {id}");
+    }
+    if let Some(threads) = barrier.threads(ir).and_then(|threads| ir.constant_int(threads)) {
+        let is_warps = (32..=1024).contains(&threads) && threads % 32 == 0;
+        ensure!(ir, barrier, is_warps, "expects a multiple of 32 threads from 32 to 1024, but got {threads}");
+    }
+    ensure!(ir, barrier, barrier.guard(ir).is_some() || !barrier.negated(ir), "has no guard to negate");
+    Ok(())
+}
