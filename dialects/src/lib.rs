@@ -3,6 +3,7 @@
 pub mod affine;
 pub mod arith;
 pub mod cf;
+mod declare;
 pub mod func;
 pub mod linalg;
 pub mod loops;

@@ -1,8 +1,21 @@
-//! The `affine` dialect.
+//! The `affine` dialect: loops and accesses whose bounds and indices are affine.
 
+mod access;
+mod expand;
+mod index;
+mod loops;
+
+pub use access::*;
+pub use expand::*;
+pub use index::*;
+pub use loops::*;
 use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("affine"));
+    crate::arith::register(registry);
+    registry.dialect(Dialect::new("affine").with_constants(crate::arith::materialize));
+    access::register_ops(registry);
+    index::register_ops(registry);
+    loops::register_ops(registry);
 }

@@ -1,8 +1,13 @@
-//! The `cf` dialect.
+//! The `cf` dialect: branches between blocks.
 
+mod ops;
+
+pub use ops::*;
 use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
+    crate::arith::register(registry);
     registry.dialect(Dialect::new("cf"));
+    ops::register_ops(registry);
 }

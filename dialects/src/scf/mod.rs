@@ -1,8 +1,16 @@
-//! The `scf` dialect.
+//! The `scf` dialect: structured control flow.
 
+mod branch;
+mod loops;
+
+pub use branch::*;
+pub use loops::*;
 use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("scf"));
+    crate::arith::register(registry);
+    registry.dialect(Dialect::new("scf").with_constants(crate::arith::materialize));
+    branch::register_ops(registry);
+    loops::register_ops(registry);
 }

@@ -155,7 +155,7 @@ impl Parse for Sections {
                 "attributes" | "params" => sections.attributes = in_braces(input, Field::parse)?,
                 "regions" => sections.regions = in_braces(input, Field::parse)?,
                 "successors" => sections.successors = in_braces(input, Field::parse)?,
-                "traits" => sections.traits = in_brackets(input)?,
+                "traits" => sections.traits.extend(in_brackets(input)?),
                 "types" => sections.types = in_braces(input, type_rule)?,
                 "parents" => sections.parents = in_brackets(input)?,
                 "terminator" => sections.terminator = Some(input.parse()?),

@@ -1,0 +1,62 @@
+//! Constants.
+
+use ptxir_core::constraints::{AnyType, TypedAttr};
+use ptxir_core::{Attr, AttrKind, Builder, Context, Ir, Result, Type, TypeKind, Value, ensure};
+
+use crate::declare::declare;
+
+declare! {
+    /// A number, or a vector or tensor of numbers.
+    Constant = "arith.constant" {
+        attributes: { value: TypedAttr },
+        results: { result: AnyType },
+        traits: [Pure, Constant],
+        types: { result: value },
+        syntax: "attr-dict $value",
+        verify: verify_constant,
+    }
+}
+
+/// An integer or index constant, or a splat of one.
+pub fn int(b: &mut Builder, ty: Type, value: i64) -> Value {
+    let scalar = b.int_attr(ty.element_or_self(b), value);
+    Constant::emit(b, spread(b, ty, scalar))
+}
+
+/// A floating-point constant, or a splat of one.
+pub fn float(b: &mut Builder, ty: Type, value: f64) -> Value {
+    let scalar = b.float_attr(ty.element_or_self(b), value);
+    Constant::emit(b, spread(b, ty, scalar))
+}
+
+/// An index constant.
+pub fn index(b: &mut Builder, value: i64) -> Value {
+    int(b, Type::INDEX, value)
+}
+
+fn spread(ctx: &Context, ty: Type, scalar: Attr) -> Attr {
+    if ty.element(ctx).is_some() { ctx.splat_attr(ty, scalar) } else { scalar }
+}
+
+/// The constant `attr`, if an `arith.constant` of type `ty` can hold it.
+pub fn materialize(b: &mut Builder, attr: Attr, ty: Type) -> Option<Value> {
+    (attr.ty(b) == Some(ty) && is_signless(b, ty) && is_numeric(b, attr)).then(|| Constant::emit(b, attr))
+}
+
+fn is_signless(ctx: &Context, ty: Type) -> bool {
+    !ty.is_integer(ctx) || ty.is_signless_integer(ctx)
+}
+
+fn is_numeric(ctx: &Context, attr: Attr) -> bool {
+    !matches!(attr.kind(ctx), AttrKind::String { .. } | AttrKind::Opaque { .. })
+}
+
+fn verify_constant(op: Constant, ir: &Ir) -> Result<()> {
+    let (value, ty) = (op.value(ir), ir.ty(op.result(ir)));
+    ensure!(ir, op, is_signless(ir, ty), "integer return type must be signless");
+    ensure!(ir, op, is_numeric(ir, value), "value must be an integer, float, or elements attribute");
+    let is_scalable = matches!(ty.kind(ir), TypeKind::Vector { scalable, .. } if scalable.contains(&true));
+    let message = "initializing scalable vectors with elements attribute is not supported unless it's a vector splat";
+    ensure!(ir, op, !is_scalable || value.splat_value(ir).is_some(), "{message}");
+    Ok(())
+}

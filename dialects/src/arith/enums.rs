@@ -1,0 +1,63 @@
+//! The dialect's flags and keywords.
+
+use ptxir_core::{Type, enum_attr, flags_attr};
+
+flags_attr! {
+    /// The liberties that may be taken with a floating-point op.
+    FastMath = "arith.fastmath", "," {
+        NONE = "none": 0,
+        REASSOC = "reassoc": 1,
+        NNAN = "nnan": 2,
+        NINF = "ninf": 4,
+        NSZ = "nsz": 8,
+        ARCP = "arcp": 16,
+        CONTRACT = "contract": 32,
+        AFN = "afn": 64,
+        FAST = "fast": 127,
+    }
+}
+
+flags_attr! {
+    /// The wraps that an integer op promises not to make.
+    Overflow = "arith.overflow", ", " { NONE = "none": 0, NSW = "nsw": 1, NUW = "nuw": 2 }
+}
+
+enum_attr! {
+    /// How `arith.cmpi` compares: `s` is signed and `u` unsigned.
+    IntPredicate = "arith.cmpi_predicate", Integer(Type::I64) {
+        Eq = "eq", Ne = "ne",
+        Slt = "slt", Sle = "sle", Sgt = "sgt", Sge = "sge",
+        Ult = "ult", Ule = "ule", Ugt = "ugt", Uge = "uge",
+    }
+}
+
+enum_attr! {
+    /// How `arith.cmpf` compares. With a NaN, those in `o` are false and those in `u` are true.
+    FloatPredicate = "arith.cmpf_predicate", Integer(Type::I64) {
+        False = "false",
+        Oeq = "oeq", Ogt = "ogt", Oge = "oge", Olt = "olt", Ole = "ole", One = "one", Ord = "ord",
+        Ueq = "ueq", Ugt = "ugt", Uge = "uge", Ult = "ult", Ule = "ule", Une = "une", Uno = "uno",
+        True = "true",
+    }
+}
+
+enum_attr! {
+    /// Which neighbour stands for a number that a float type lacks.
+    RoundingMode = "arith.rounding_mode", Integer(Type::I32) {
+        ToNearestEven = "to_nearest_even",
+        Downward = "downward",
+        Upward = "upward",
+        TowardZero = "toward_zero",
+        ToNearestAway = "to_nearest_away",
+    }
+}
+
+enum_attr! {
+    /// How an atomic update or a parallel reduction combines two values.
+    AtomicKind = "arith.atomic_rmw_kind", Integer(Type::I64) {
+        AddF = "addf", AddI = "addi", AndI = "andi", Assign = "assign",
+        MaximumF = "maximumf", MaxNumF = "maxnumf", MaxS = "maxs", MaxU = "maxu",
+        MinimumF = "minimumf", MinNumF = "minnumf", MinS = "mins", MinU = "minu",
+        MulF = "mulf", MulI = "muli", OrI = "ori", XOrI = "xori",
+    }
+}
