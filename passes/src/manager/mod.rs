@@ -1,0 +1,91 @@
+//! Pipelines of passes.
+
+mod text;
+
+use ptxir_core::builtin::Module;
+use ptxir_core::{Declared, Ir, Op, Result};
+pub use text::PipelineError;
+
+use crate::pass::AnyPass;
+use crate::{DeclaredPass, Pass};
+
+/// The anchor of a pipeline that runs on every isolated op.
+const ANY: &str = "any";
+
+/// A list of passes and nested pipelines for one kind of op, its anchor. It displays as pipeline text.
+pub struct PassManager {
+    anchor: String,
+    steps: Vec<Step>,
+}
+
+enum Step {
+    Pass(Box<dyn AnyPass>),
+    Nested(PassManager),
+}
+
+impl Default for PassManager {
+    fn default() -> Self {
+        Self::on(Module::def().name)
+    }
+}
+
+impl PassManager {
+    /// An empty pipeline for a module.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// An empty pipeline for ops with this name, or for all if it is `any`.
+    pub fn on(anchor: &str) -> Self {
+        Self { anchor: anchor.to_owned(), steps: Vec::new() }
+    }
+
+    /// Appends a pass. One that is declared on another op than the anchor is nested.
+    pub fn add(&mut self, pass: impl Pass + DeclaredPass) -> &mut Self {
+        self.add_boxed(Box::new(pass));
+        self
+    }
+
+    fn add_boxed(&mut self, pass: Box<dyn AnyPass>) {
+        let pipeline = match self.other_anchor(&*pass) {
+            Some(anchor) => self.nest(anchor),
+            None => self,
+        };
+        pipeline.steps.push(Step::Pass(pass));
+    }
+
+    /// The op that a pass needs, unless this pipeline may run on it.
+    fn other_anchor(&self, pass: &dyn AnyPass) -> Option<&'static str> {
+        pass.info().anchor.map(|def| def().name).filter(|&needed| needed != self.anchor && self.anchor != ANY)
+    }
+
+    /// Appends a pipeline for the isolated ops with this name directly inside the anchor, and returns it.
+    ///
+    /// If the last step is such a pipeline already, that one is returned, so each op is visited once.
+    pub fn nest(&mut self, anchor: &str) -> &mut PassManager {
+        if !matches!(self.steps.last(), Some(Step::Nested(last)) if last.anchor == anchor && anchor != ANY) {
+            self.steps.push(Step::Nested(Self::on(anchor)));
+        }
+        let Some(Step::Nested(nested)) = self.steps.last_mut() else { unreachable!("the last step is nested") };
+        nested
+    }
+
+    /// Whether it has no steps.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// Runs the pipeline on a verified op, and verifies after each pass that changed something.
+    pub fn run(&self, ir: &mut Ir, op: Op) -> Result<()> {
+        for step in &self.steps {
+            match step {
+                Step::Pass(pass) => pass.run(ir, op).and_then(|()| ptxir_core::verify(ir, op))?,
+                Step::Nested(nested) => {
+                    let chosen: Vec<Op> = ir.children(op).filter(|&child| ir.name(child) == nested.anchor).collect();
+                    chosen.into_iter().try_for_each(|child| nested.run(ir, child))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

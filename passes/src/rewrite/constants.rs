@@ -1,0 +1,83 @@
+//! Keeping one op for each constant, at the start of the nearest isolated op.
+
+use ptxir_core::{Attr, Block, Builder, Ident, InsertPoint, Ir, Location, Op, Trait, Type, Value};
+use rustc_hash::FxHashMap;
+
+/// The constants inside one op, its root.
+pub(crate) struct ConstantPool {
+    root: Op,
+    known: FxHashMap<Key, Op>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    home: Block,
+    name: Ident,
+    value: Option<Attr>,
+    ty: Type,
+}
+
+impl ConstantPool {
+    pub(crate) fn new(root: Op) -> Self {
+        Self { root, known: FxHashMap::default() }
+    }
+
+    /// Replaces a constant op by an equal one seen before, or else hoists it. Returns the value that remains.
+    pub(crate) fn adopt(&mut self, ir: &mut Ir, op: Op) -> Value {
+        let key = self.key(ir, op);
+        let home = key.home;
+        if let Some(kept) = self.find(ir, &key).filter(|&kept| kept != op) {
+            let value = ir.result(kept, 0);
+            // An op that stands for constants from several places has no one location.
+            if ir.location(kept) != ir.location(op) && ir.location(kept) != Location::UNKNOWN {
+                ir.set_location(kept, Location::UNKNOWN);
+            }
+            ir.replace_op(op, &[value]);
+            return value;
+        }
+        if self.known.insert(key, op) != Some(op) && !self.is_hoisted(ir, op, home) {
+            ir.move_op(op, InsertPoint::start(ir, home));
+        }
+        ir.result(op, 0)
+    }
+
+    /// A value equal to `attr` that `place` may use, made by the dialect of `origin` if it can.
+    pub(crate) fn materialize(&mut self, ir: &mut Ir, origin: Op, place: Op, attr: Attr, ty: Type) -> Option<Value> {
+        let dialect = ir.name(origin).split('.').next()?;
+        let materialize = ir.registry().find_dialect(dialect)?.materialize_constant?;
+        let value = materialize(&mut Builder::before(ir, place), attr, ty)?;
+        Some(match ir.defining_op(value).filter(|&op| Self::is_constant(ir, op)) {
+            Some(op) => self.adopt(ir, op),
+            None => value,
+        })
+    }
+
+    /// Whether the op is of the kind that a pool keeps.
+    pub(crate) fn is_constant(ir: &Ir, op: Op) -> bool {
+        ir.has_trait(op, Trait::Constant) && ir.operands(op).is_empty() && ir.results(op).len() == 1
+    }
+
+    fn key(&self, ir: &Ir, op: Op) -> Key {
+        let is_boundary =
+            |outer| outer == self.root || ir.has_trait(outer, Trait::Isolated) || !ir.is_registered(outer);
+        let outermost = ir.ancestors(op).find(|&inner| ir.parent_op(inner).is_none_or(is_boundary));
+        let home = outermost.and_then(|outermost| ir.entry_block(ir.parent_region(outermost)?));
+        Key {
+            home: home.expect("a pool's constants lie inside its root"),
+            name: ir.name_id(op),
+            value: ir.property(op, 0),
+            ty: ir.ty(ir.result(op, 0)),
+        }
+    }
+
+    /// A pattern may have erased, moved or changed a known op, so it is checked again.
+    fn find(&self, ir: &Ir, key: &Key) -> Option<Op> {
+        let is_current = |&op: &Op| ir.is_live(op) && ir.parent_block(op) == Some(key.home) && self.key(ir, op) == *key;
+        self.known.get(key).copied().filter(is_current)
+    }
+
+    fn is_hoisted(&self, ir: &Ir, op: Op, home: Block) -> bool {
+        let is_known = |other| Self::is_constant(ir, other) && self.known.get(&self.key(ir, other)) == Some(&other);
+        ir.parent_block(op) == Some(home) && ir.previous_op(op).is_none_or(is_known)
+    }
+}

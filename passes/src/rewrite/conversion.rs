@@ -1,0 +1,132 @@
+//! Lowering ops until all are legal.
+
+use ptxir_core::{Change, Declared, Diagnostic, Ir, Op, Result, Rewriter, Type, Value, View};
+
+use super::{PatternSet, REWRITE_DEPTH_LIMIT};
+
+/// Rewrites the illegal ops inside an op, and then the illegal ops that those rewrites make.
+///
+/// Edits happen at once and are never undone. A pattern sees its op's operands as earlier patterns left them, and may
+/// change types in place with [`Ir::set_type`], so the IR need only be valid again at the end. An illegal op that no
+/// pattern takes is erased if it ends up dead, and is an error otherwise.
+pub struct Conversion<'a> {
+    is_legal: Box<Legality<'a>>,
+    patterns: PatternSet<'a>,
+    backwards: bool,
+}
+
+type Legality<'a> = dyn Fn(&Ir, Op) -> bool + 'a;
+
+impl<'a> Conversion<'a> {
+    /// A conversion to the ops that pass `is_legal`, without patterns.
+    pub fn new(is_legal: impl Fn(&Ir, Op) -> bool + 'a) -> Self {
+        Self { is_legal: Box::new(is_legal), patterns: PatternSet::new(), backwards: false }
+    }
+
+    /// Adds a pattern for ops of kind `T`. If it returns `None`, the next one is tried.
+    pub fn pattern<T: Declared>(&mut self, pattern: impl Fn(T, &mut Rewriter) -> Option<()> + 'a) -> &mut Self {
+        self.patterns.add(pattern);
+        self
+    }
+
+    /// Adds a pattern that is tried on every illegal op, after those for its kind.
+    pub fn pattern_for_any(&mut self, pattern: impl Fn(Op, &mut Rewriter) -> Option<()> + 'a) -> &mut Self {
+        self.patterns.add_any(pattern);
+        self
+    }
+
+    /// Adds the lowering of ops of kind `T`. Its error ends the conversion.
+    pub fn lower<T: Declared>(&mut self, lower: impl Fn(T, &mut Rewriter) -> Result<()> + 'a) -> &mut Self {
+        self.patterns.add_for(T::def(), Box::new(move |op, rewriter| lower(T::unchecked(op), rewriter).map(|()| true)));
+        self
+    }
+
+    /// Visits each block from its last op to its first, still taking an op before those inside it.
+    ///
+    /// Patterns then see operands that are not converted yet, and splitting a block at each op takes linear time.
+    pub fn backwards(&mut self) -> &mut Self {
+        self.backwards = true;
+        self
+    }
+
+    /// Converts the ops inside `root`, in the order of the text.
+    pub fn run(&self, ir: &mut Ir, root: impl View) -> Result<()> {
+        let was_recording = ir.record_changes(true);
+        let stuck = self.rewrite_all(ir, root.op());
+        ir.record_changes(was_recording);
+        self.erase_or_refuse(ir, stuck?)
+    }
+
+    /// Returns the illegal ops that no pattern took.
+    fn rewrite_all(&self, ir: &mut Ir, root: Op) -> Result<Vec<Op>> {
+        let mut ops = if self.backwards { ir.post_order(root) } else { ir.walk(root).collect() };
+        if !self.backwards {
+            ops.reverse();
+        }
+        ops.pop();
+        let mut pending: Vec<(Op, u32)> = ops.into_iter().map(|op| (op, 0)).collect();
+        let (mut stuck, mut changes) = (Vec::new(), Vec::new());
+        while let Some((op, depth)) = pending.pop() {
+            if !self.is_illegal(ir, op) {
+                continue;
+            }
+            if depth == REWRITE_DEPTH_LIMIT {
+                let reason = format!("it is still illegal after the limit of {REWRITE_DEPTH_LIMIT} rewrites");
+                return Err(refusal(ir, op).with_note(ir.location(op), reason));
+            }
+            let first_new = ir.op_capacity();
+            if !self.patterns.apply(ir, op)? {
+                stuck.push(op);
+                continue;
+            }
+            pending.push((op, depth + 1));
+            let start = pending.len();
+            ir.take_changes(&mut changes);
+            pending.extend(changes.drain(..).filter_map(|change| match change {
+                Change::Inserted(new) if new.index() >= first_new => Some((new, depth + 1)),
+                _ => None,
+            }));
+            if !self.backwards {
+                pending[start..].reverse();
+            }
+        }
+        Ok(stuck)
+    }
+
+    fn erase_or_refuse(&self, ir: &mut Ir, mut stuck: Vec<Op>) -> Result<()> {
+        if self.backwards {
+            stuck.reverse();
+        }
+        let mut candidates = stuck.clone();
+        while let Some(op) = candidates.pop() {
+            if self.is_illegal(ir, op) && ir.is_trivially_dead(op) {
+                candidates.extend(ir.operands(op).iter().filter_map(|&operand| ir.defining_op(operand)));
+                ir.erase_op(op);
+            }
+        }
+        stuck.into_iter().find(|&op| self.is_illegal(ir, op)).map_or(Ok(()), |op| Err(refusal(ir, op)))
+    }
+
+    fn is_illegal(&self, ir: &Ir, op: Op) -> bool {
+        ir.is_live(op) && !(self.is_legal)(ir, op)
+    }
+}
+
+fn refusal(ir: &Ir, op: Op) -> Diagnostic {
+    Diagnostic::error(ir.location(op), format!("failed to legalize operation '{}'", ir.name(op)))
+}
+
+/// Gives every result and block argument inside `root` the type that `convert` returns for its own, if any.
+pub fn convert_types(ir: &mut Ir, root: impl View, mut convert: impl FnMut(&Ir, Type) -> Option<Type>) {
+    let mut values: Vec<Value> = Vec::new();
+    for op in ir.walk(root) {
+        values.extend(ir.results(op).filter(|_| op != root.op()));
+        values
+            .extend(ir.regions(op).iter().flat_map(|&region| ir.blocks(region)).flat_map(|block| ir.arguments(block)));
+    }
+    for value in values {
+        if let Some(ty) = convert(ir, ir.ty(value)).filter(|&ty| ty != ir.ty(value)) {
+            ir.set_type(value, ty);
+        }
+    }
+}

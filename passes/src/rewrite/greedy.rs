@@ -1,0 +1,194 @@
+//! Applying patterns and folds until nothing changes.
+
+use fixedbitset::FixedBitSet;
+use ptxir_core::interfaces::{Folded, Pattern};
+use ptxir_core::{Change, Context, Ir, Op, Rewriter, Value, View};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{ConstantPool, PatternSet, REWRITE_DEPTH_LIMIT};
+
+/// The greedy driver and its settings.
+///
+/// A round visits every op, and again whenever an edit touches it. A visit erases the op if it is dead, or else folds it,
+/// or else applies the first pattern that matches. Rounds repeat until one changes nothing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Greedy {
+    /// Whether the patterns attached to ops are tried too, after the given ones.
+    pub canonicalize: bool,
+    /// Whether ops are folded, and constants are uniqued and hoisted to the start of the nearest isolated op.
+    pub fold: bool,
+    /// Whether each round ends with [`dce`](crate::dce), which also removes blocks, arguments and cycles.
+    pub simplify_regions: bool,
+    /// Whether a round starts from the first op rather than from the last.
+    pub top_down: bool,
+    /// The most rounds.
+    pub max_rounds: usize,
+    /// The most pattern applications in one round.
+    pub max_rewrites: usize,
+}
+
+impl Default for Greedy {
+    fn default() -> Self {
+        Self {
+            canonicalize: false,
+            fold: true,
+            simplify_regions: true,
+            top_down: true,
+            max_rounds: 10,
+            max_rewrites: usize::MAX,
+        }
+    }
+}
+
+impl Greedy {
+    /// Rewrites the ops inside `root`. Returns whether it reached a state that no pattern changes.
+    pub fn run(&self, ir: &mut Ir, root: impl View, patterns: &PatternSet) -> bool {
+        let root = root.op();
+        let context = ir.context().clone();
+        for _ in 0..self.max_rounds {
+            let before = ir.revision();
+            let mut round = Round {
+                settings: self,
+                patterns,
+                context: &context,
+                root,
+                constants: ConstantPool::new(root),
+                pending: Vec::new(),
+                is_pending: FixedBitSet::with_capacity(ir.op_capacity()),
+                depths: FxHashMap::default(),
+                rewrites: 0,
+                changes: Vec::new(),
+            };
+            round.run(ir);
+            let was_cut_short = round.depths.values().any(|&depth| depth >= REWRITE_DEPTH_LIMIT);
+            if self.simplify_regions {
+                crate::dce(ir, root);
+            }
+            if ir.revision() == before || was_cut_short {
+                return !was_cut_short;
+            }
+        }
+        false
+    }
+}
+
+struct Round<'a> {
+    settings: &'a Greedy,
+    patterns: &'a PatternSet<'a>,
+    context: &'a Context,
+    root: Op,
+    constants: ConstantPool,
+    pending: Vec<Op>,
+    is_pending: FixedBitSet,
+    /// How many rewrites in a row led to an op; none, if it is not listed.
+    depths: FxHashMap<Op, u32>,
+    rewrites: usize,
+    changes: Vec<Change>,
+}
+
+impl Round<'_> {
+    fn run(&mut self, ir: &mut Ir) {
+        let ops = if self.settings.top_down { ir.walk(self.root).collect() } else { ir.post_order(self.root) };
+        for op in ops {
+            if op == self.root {
+                continue;
+            }
+            if self.settings.fold && ConstantPool::is_constant(ir, op) {
+                self.constants.adopt(ir, op);
+            }
+            self.enqueue(op);
+        }
+        if self.settings.top_down {
+            self.pending.reverse();
+        }
+        let was_recording = ir.record_changes(true);
+        while let Some(op) = self.pending.pop() {
+            self.is_pending.remove(op.index());
+            let before = ir.revision();
+            if ir.is_live(op) && ir.parent_block(op).is_some() {
+                let (first_new, rewrote) = (ir.op_capacity(), self.visit(ir, op));
+                if ir.revision() != before {
+                    self.follow_changes(ir, rewrote.then_some(op), first_new);
+                }
+            }
+        }
+        ir.record_changes(was_recording);
+    }
+
+    /// Says whether a pattern applied.
+    fn visit(&mut self, ir: &mut Ir, op: Op) -> bool {
+        if ir.is_trivially_dead(op) {
+            ir.erase_op(op);
+            return false;
+        }
+        if self.settings.fold {
+            if ConstantPool::is_constant(ir, op) {
+                self.constants.adopt(ir, op);
+            } else {
+                self.fold(ir, op);
+            }
+        }
+        if !ir.is_live(op) || self.rewrites >= self.settings.max_rewrites || self.depth(op) >= REWRITE_DEPTH_LIMIT {
+            return false;
+        }
+        let mut attached = self.context.interfaces_of::<Pattern>(ir.name_id(op));
+        self.patterns.apply(ir, op) == Ok(true)
+            || self.settings.canonicalize
+                && attached.any(|pattern| pattern.apply(op, &mut Rewriter::before(ir, op)).is_some())
+    }
+
+    fn fold(&mut self, ir: &mut Ir, op: Op) -> Option<()> {
+        let folded = ir.fold(op)?;
+        let mut values: SmallVec<[Value; 2]> = SmallVec::new();
+        for (folded, result) in folded.into_iter().zip(ir.results(op)) {
+            let ty = ir.ty(result);
+            let value = match folded {
+                Folded::Value(value) => Some(value).filter(|&value| ir.ty(value) == ty),
+                Folded::Constant(attr) => self.constants.materialize(ir, op, op, attr, ty),
+            };
+            values.push(value?);
+        }
+        ir.replace_op(op, &values);
+        Some(())
+    }
+
+    fn depth(&self, op: Op) -> u32 {
+        self.depths.get(&op).copied().unwrap_or(0)
+    }
+
+    /// Enqueues the ops that the last visit may have made dead, foldable or matchable.
+    fn follow_changes(&mut self, ir: &mut Ir, rewritten: Option<Op>, first_new: usize) {
+        let depth = rewritten.map(|op| self.depth(op) + 1);
+        let mut changes = std::mem::take(&mut self.changes);
+        ir.take_changes(&mut changes);
+        changes.extend(rewritten.map(Change::Modified));
+        self.rewrites += usize::from(rewritten.is_some());
+        // The worklist is a stack, so this visits the ops in the order they were edited.
+        for change in changes.drain(..).rev() {
+            let touched = match change {
+                Change::Inserted(op) | Change::Modified(op) => Some(op),
+                Change::LostUse(value) => ir.defining_op(value),
+                _ => None,
+            };
+            let Some(op) = touched else { continue };
+            if let Some(depth) = depth.filter(|_| op.index() >= first_new || rewritten == Some(op)) {
+                self.depths.insert(op, depth);
+            }
+            if !self.is_pending.contains(op.index()) && ir.is_live(op) && op != self.root && ir.encloses(self.root, op)
+            {
+                self.enqueue(op);
+            }
+        }
+        self.changes = changes;
+    }
+
+    fn enqueue(&mut self, op: Op) {
+        if op.index() >= self.is_pending.len() {
+            self.is_pending.grow(2 * op.index() + 1);
+        }
+        self.is_pending.insert(op.index());
+        self.pending.push(op);
+    }
+}
