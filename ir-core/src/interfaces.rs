@@ -3,8 +3,11 @@
 //! An interface is any type, usually a struct of functions. An op gets an implementation from the `implements` list of
 //! its declaration or from [`Registry::attach`](crate::Registry::attach), and [`Ir::interface`] finds it.
 
+mod flow;
+
 use std::ops::Range;
 
+pub use flow::{Callable, Callee, Choice, InlineGuard, Loop, RegionFlow, Slot, Speculatable};
 use smallvec::SmallVec;
 
 use crate::{Attr, Ir, Op, Result, Rewriter, SymbolTables, Trait, Value, View};
