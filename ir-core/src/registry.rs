@@ -86,6 +86,24 @@ impl Registry {
         self
     }
 
+    /// Adds an op that has a definition but no view, as the members of a family made by [`OpDef::renamed`] do.
+    /// `interfaces` are its interface implementations.
+    ///
+    /// # Panics
+    /// If another op has its name.
+    pub fn op_def(
+        &mut self,
+        def: &'static OpDef,
+        interfaces: impl IntoIterator<Item = Box<dyn Any + Send + Sync>>,
+    ) -> &mut Self {
+        if self.add_op(def) {
+            for interface in interfaces {
+                self.attach_boxed(def, interface);
+            }
+        }
+        self
+    }
+
     fn add_op(&mut self, def: &'static OpDef) -> bool {
         if let Some(&number) = self.op_numbers.get(def.name) {
             assert!(std::ptr::eq(self.ops[number].def, def), "two different ops are named '{}'", def.name);

@@ -302,6 +302,11 @@ impl OpDef {
         }
     }
 
+    /// This definition under another name, so that a table can give a family of ops of one shape.
+    pub fn renamed(&self, name: &'static str) -> Self {
+        Self { name, ..*self }
+    }
+
     pub(crate) fn unregistered() -> &'static Self {
         &UNREGISTERED
     }
