@@ -11,6 +11,7 @@ pub mod math;
 pub mod memref;
 pub mod ptx;
 pub mod scf;
+mod shaped;
 pub mod tensor;
 
 use ptxir_core::Registry;

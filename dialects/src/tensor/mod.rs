@@ -1,23 +1,41 @@
-//! The `tensor` dialect.
+//! The `tensor` dialect: immutable arrays, and the ops that make, read, slice and reshape them.
 
+mod creation;
+mod elements;
 mod map_reduce;
+mod shapes;
+mod slices;
 
+pub use creation::{Concat, Empty, FromElements, Generate, Pad, Splat, Yield};
+pub use elements::{Extract, Gather, Insert, Scatter};
 pub use map_reduce::{LoopIndex, MapReduce, MapReduceDescription, Slot};
-use ptxir_core::constraints::AnyType;
-use ptxir_core::{Dialect, Registry, op};
+use ptxir_core::interfaces::Folded;
+use ptxir_core::{Attr, Dialect, Ir, Registry, Value};
+pub use shapes::{Bitcast, Cast, CollapseShape, Dim, ExpandShape, Rank, Reshape};
+pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};
 
-op! {
-    /// Ends a body. Only those of `tensor.map_reduce` may yield other than one value.
-    Yield = "tensor.yield" {
-        operands: { values: [AnyType] },
-        traits: [Pure, Terminator, ReturnLike],
-        parents: ["tensor.generate", "tensor.pad", "tensor.map_reduce"],
-        syntax: "attr-dict ($values^ `:` type($values))?",
-    }
-}
+pub use crate::shaped::reassociation::Reassociation;
+pub use crate::shaped::slice::kept_dims;
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("tensor")).op::<Yield>();
+    registry.dialect(Dialect::new("tensor").with_constants(crate::arith::materialize));
+    registry.op::<Concat>().op::<Empty>().op::<FromElements>().op::<Generate>().op::<Pad>().op::<Splat>().op::<Yield>();
+    registry.op::<Extract>().op::<Gather>().op::<Insert>().op::<Scatter>();
+    registry.op::<Bitcast>().op::<Cast>().op::<CollapseShape>().op::<ExpandShape>().op::<Reshape>();
+    registry.op::<Dim>().op::<Rank>();
+    registry.op::<ExtractSlice>().op::<InsertSlice>().op::<ParallelInsertSlice>();
     map_reduce::register(registry);
+}
+
+/// `source`, if it has the type of `result`.
+fn unchanged(ir: &Ir, source: Value, result: Value) -> Option<Folded> {
+    (ir.ty(source) == ir.ty(result)).then_some(source.into())
+}
+
+/// The constant with the type of `result` whose elements all equal `scalar`.
+fn splat_constant(ir: &Ir, result: Value, scalar: Attr) -> Option<Folded> {
+    let ty = ir.ty(result);
+    ty.static_shape(ir)?;
+    Some(ir.dense_attr(ty, scalar.scalar_bytes(ir)?).into())
 }

@@ -1,0 +1,41 @@
+//! What the ops that slice and reshape have in common, whether they work on tensors or on memrefs.
+
+pub(crate) mod reassociation;
+pub(crate) mod slice;
+
+use ptxir_core::{DYNAMIC, Ir, Result, Value, View, ensure};
+
+/// The extents of a value that its op declares to be ranked. A scalar has none.
+pub(crate) fn shape_of(ir: &Ir, value: Value) -> &[i64] {
+    ir.ty(value).shape(ir).unwrap_or(&[])
+}
+
+/// The element type of a shaped value, and the type of any other.
+pub(crate) fn element_of(ir: &Ir, value: Value) -> ptxir_core::Type {
+    ir.ty(value).element_or_self(ir)
+}
+
+/// Whether two extents could be equal at run time.
+pub(crate) fn may_equal(a: i64, b: i64) -> bool {
+    a == b || a == DYNAMIC || b == DYNAMIC
+}
+
+/// Checks that `values` has one operand for each [`DYNAMIC`] entry of `numbers`.
+pub(crate) fn verify_mixed(ir: &Ir, op: impl View, what: &str, numbers: &[i64], values: &[Value]) -> Result<()> {
+    let wanted = numbers.iter().filter(|&&number| number == DYNAMIC).count();
+    ensure!(ir, op, values.len() == wanted, "expected {wanted} dynamic {what} values, but has {}", values.len());
+    Ok(())
+}
+
+/// Whether `positions` are all different and below `rank`.
+pub(crate) fn are_distinct_dims(positions: &[i64], rank: usize) -> bool {
+    let mut seen = vec![false; rank];
+    let mut mark = |position| Some(std::mem::replace(seen.get_mut(usize::try_from(position).ok()?)?, true));
+    positions.iter().all(|&position| mark(position) == Some(false))
+}
+
+/// `4x?x8`, for messages.
+pub(crate) fn describe_shape(shape: &[i64]) -> String {
+    let extent = |&extent: &i64| if extent == DYNAMIC { "?".to_owned() } else { extent.to_string() };
+    shape.iter().map(extent).collect::<Vec<_>>().join("x")
+}
