@@ -1,10 +1,17 @@
 //! The simulated device: its buffers and the launching of kernels.
 
-use crate::{Error, Module, Stats};
+use std::fmt;
+use std::sync::Arc;
+
+use crate::memory::{Region, Shadow, buffer_base};
+use crate::program::Program;
+use crate::run::{self, Job, Layout};
+use crate::types::Space;
+use crate::{Error, Module, Stats, Traffic};
 
 /// A global-memory allocation of one [`Machine`]. Using it with another machine may panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Buffer(usize);
+pub struct Buffer(pub(crate) usize);
 
 /// The value of one kernel parameter. Its size must be the parameter's.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,10 +47,11 @@ pub struct Launch<'a> {
 }
 
 /// A simulated GPU, whose global memory lasts from launch to launch.
-#[derive(Debug, Default)]
 pub struct Machine {
-    buffers: Vec<(String, Vec<u8>, usize)>,
-    limit: u64,
+    buffers: Vec<Region>,
+    /// Each module that has been launched, with the addresses of its `.global` variables.
+    loaded: Vec<(Arc<Program>, Vec<u64>)>,
+    instruction_limit: u64,
     total: Stats,
 }
 
@@ -53,36 +61,38 @@ impl Machine {
 
     /// A machine with no buffers.
     pub fn new() -> Self {
-        Self::default()
+        let instruction_limit = Self::DEFAULT_INSTRUCTION_LIMIT;
+        Machine { buffers: Vec::new(), loaded: Vec::new(), instruction_limit, total: Stats::default() }
     }
 
     /// Sets how many warp instructions one block may run before the launch is stopped.
     pub fn set_instruction_limit(&mut self, limit: u64) {
-        self.limit = limit;
+        self.instruction_limit = limit;
     }
 
     /// Allocates `len` uninitialised bytes, aligned to 256 and far from any other buffer.
     /// Faults and statistics call the buffer `name`.
     pub fn allocate(&mut self, name: &str, len: usize) -> Buffer {
-        self.buffers.push((name.to_owned(), vec![0; len], 0));
-        Buffer(self.buffers.len() - 1)
+        let index = self.buffers.len();
+        self.buffers.push(Region::new(name, Space::Global, buffer_base(index), len));
+        Buffer(index)
     }
 
     /// Initialises the start of `buffer` with `bytes`. Panics if they do not fit.
     pub fn write(&mut self, buffer: Buffer, bytes: &[u8]) {
-        self.buffers[buffer.0].1[..bytes.len()].copy_from_slice(bytes);
-        self.buffers[buffer.0].2 = bytes.len();
+        let region = &mut self.buffers[buffer.0];
+        region.bytes[..bytes.len()].copy_from_slice(bytes);
+        region.define_prefix(bytes.len());
     }
 
     /// The contents of `buffer`, with zero for bytes that were never written.
     pub fn read(&self, buffer: Buffer) -> &[u8] {
-        &self.buffers[buffer.0].1
+        &self.buffers[buffer.0].bytes
     }
 
     /// The offset of the first byte of `buffer` that neither the host nor a kernel has written.
     pub fn first_unwritten(&self, buffer: Buffer) -> Option<usize> {
-        let (_, bytes, written) = &self.buffers[buffer.0];
-        (*written < bytes.len()).then_some(*written)
+        self.buffers[buffer.0].first_undefined()
     }
 
     /// The sum of the statistics of all launches that finished.
@@ -90,7 +100,7 @@ impl Machine {
         &self.total
     }
 
-    /// Runs a kernel to its end or its first fault.
+    /// Runs a kernel to its end or to a fault.
     pub fn launch(&mut self, module: &Module, launch: &Launch) -> Result<Stats, Error> {
         self.launch_with_progress(module, launch, |_, _| {})
     }
@@ -98,10 +108,60 @@ impl Machine {
     /// Like [`Machine::launch`], calling `progress(done, total)` after each block.
     pub fn launch_with_progress(
         &mut self,
-        _module: &Module,
+        module: &Module,
         launch: &Launch,
-        _progress: impl FnMut(u64, u64),
+        mut progress: impl FnMut(u64, u64),
     ) -> Result<Stats, Error> {
-        Err(Error::Launch { kernel: launch.kernel.to_owned(), reason: "no instruction is implemented".to_owned() })
+        self.run(module, launch, &mut progress)
+    }
+
+    fn run(&mut self, module: &Module, launch: &Launch, progress: &mut dyn FnMut(u64, u64)) -> Result<Stats, Error> {
+        let refuse = |reason| Error::Launch { kernel: launch.kernel.to_owned(), reason };
+        let program = &*module.program;
+        let Some((index, _, kernel)) = program.kernels().find(|&(_, name, _)| name == launch.kernel) else {
+            let kernels: Vec<_> = module.kernels().collect();
+            return Err(refuse(format!("the module has no such kernel, only {kernels:?}")));
+        };
+        let instruction_limit = self.instruction_limit;
+        let job = Job { program, launch, kernel: index, number: self.total.launches, instruction_limit };
+        let layout = Layout::new(&job, kernel, self.load(&module.program)).map_err(refuse)?;
+        let outcome = run::run(&job, layout, &mut self.buffers, progress);
+        // The end of a launch orders all its accesses before the next one's.
+        for buffer in &mut self.buffers {
+            (buffer.shadow, buffer.traffic) = (Shadow::default(), Traffic::default());
+        }
+        let stats = outcome.map_err(|error| *error)?;
+        self.total += &stats;
+        Ok(stats)
+    }
+
+    /// The addresses of a module's `.global` variables, which its first launch allocates.
+    fn load(&mut self, program: &Arc<Program>) -> Vec<u64> {
+        if let Some((_, addresses)) = self.loaded.iter().find(|(loaded, _)| Arc::ptr_eq(loaded, program)) {
+            return addresses.clone();
+        }
+        let mut addresses = vec![0; program.variables.len()];
+        for (index, variable) in program.variables.iter().enumerate() {
+            if variable.space == Space::Global {
+                let Buffer(buffer) = self.allocate(&variable.name, variable.size.unwrap_or(0));
+                addresses[index] = buffer_base(buffer);
+                run::initialize(&mut self.buffers[buffer], variable, &addresses);
+            }
+        }
+        self.loaded.push((Arc::clone(program), addresses.clone()));
+        addresses
+    }
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let buffers: Vec<_> = self.buffers.iter().map(|buffer| &buffer.name).collect();
+        f.debug_struct("Machine").field("buffers", &buffers).finish_non_exhaustive()
     }
 }

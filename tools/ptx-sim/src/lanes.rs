@@ -1,0 +1,49 @@
+//! The 32 lanes of a warp: their values and sets of them.
+
+pub(crate) const WARP_SIZE: usize = 32;
+
+/// One register's value in every lane. Bits above the register's width are arbitrary: readers drop them.
+pub(crate) type Row = [u64; WARP_SIZE];
+
+/// A set of lanes, one bit each.
+pub(crate) type Lanes = u32;
+
+pub(crate) const ALL_LANES: Lanes = Lanes::MAX;
+
+/// The lanes of a set, lowest first.
+pub(crate) fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| first(lanes))?;
+        lanes &= lanes - 1;
+        Some(lane)
+    })
+}
+
+/// The lowest lane of a set that is not empty.
+pub(crate) fn first(lanes: Lanes) -> usize {
+    lanes.trailing_zeros() as usize % WARP_SIZE
+}
+
+pub(crate) fn contains(lanes: Lanes, lane: usize) -> bool {
+    lanes >> lane & 1 == 1
+}
+
+/// The lanes whose value passes `test`.
+#[inline]
+pub(crate) fn matching(row: &Row, test: impl Fn(u64) -> bool) -> Lanes {
+    row.iter().enumerate().fold(0, |lanes, (lane, &value)| lanes | Lanes::from(test(value)) << lane)
+}
+
+/// The lanes in which a predicate holds.
+pub(crate) fn holding(predicate: &Row) -> Lanes {
+    matching(predicate, |value| value & 1 == 1)
+}
+
+#[inline]
+pub(crate) fn copy(to: &mut Row, from: &Row, lanes: Lanes) {
+    if lanes == ALL_LANES {
+        *to = *from;
+    } else {
+        each(lanes).for_each(|lane| to[lane] = from[lane]);
+    }
+}

@@ -1,0 +1,167 @@
+//! The record of earlier accesses that races are found in.
+//!
+//! Memory is cut into pages, and a page into cells as large as the smallest access that it has seen, so vector
+//! accesses cost one cell each. A cell keeps two reads and two writes. Both are real accesses, so a report is never
+//! an artefact of summarising.
+
+use std::ops::Range;
+
+use super::clocks::{Clocks, Stamp};
+
+const PAGE_BYTES: usize = 1024;
+
+/// The earlier access that an access races with.
+pub(crate) struct Conflict {
+    pub with: Stamp,
+    pub was_write: bool,
+}
+
+/// The latest access, and the most distant earlier one that is not ordered before it.
+#[derive(Clone, Copy, Default)]
+struct Witnesses {
+    latest: Stamp,
+    earlier: Stamp,
+}
+
+impl Witnesses {
+    #[inline]
+    fn record(&mut self, access: Stamp, clocks: &Clocks) {
+        if self.latest != Stamp::default() {
+            if clocks.ordered(self.earlier, access) {
+                self.earlier = Stamp::default();
+            }
+            if !clocks.ordered(self.latest, access)
+                && (self.earlier == Stamp::default()
+                    || clocks.distance(self.latest, access) >= clocks.distance(self.earlier, access))
+            {
+                self.earlier = self.latest;
+            }
+        }
+        self.latest = access;
+    }
+
+    #[inline]
+    fn conflict(&self, access: Stamp, clocks: &Clocks) -> Option<Stamp> {
+        let conflicts = |other: &Stamp| {
+            *other != Stamp::default() && !(other.is_strong() && access.is_strong()) && !clocks.ordered(*other, access)
+        };
+        [self.latest, self.earlier].into_iter().find(conflicts)
+    }
+
+    /// Whether these are plain writes of one value, of which the reader has seen or, in its warp, made one.
+    fn are_duplicates_seen_by(&self, read: Stamp, clocks: &Clocks) -> bool {
+        let writes = [self.latest, self.earlier];
+        let is_seen =
+            |&write: &Stamp| clocks.ordered(write, read) || !write.is_in_flight() && clocks.distance(write, read) == 0;
+        self.earlier != Stamp::default() && !writes.iter().any(|write| write.is_strong()) && writes.iter().any(is_seen)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Page {
+    /// The base-2 logarithm of a cell's size; it has no meaning while both lists are empty.
+    shift: u32,
+    reads: Vec<Witnesses>,
+    writes: Vec<Witnesses>,
+}
+
+impl Page {
+    /// The cells of an aligned access whose size is a power of two.
+    #[inline]
+    fn cells(&mut self, offset: usize, size: usize) -> Range<usize> {
+        if size >> self.shift == 0 || self.reads.is_empty() && self.writes.is_empty() {
+            self.split(size.ilog2());
+        }
+        let first = (offset % PAGE_BYTES) >> self.shift;
+        first..first + (size >> self.shift)
+    }
+
+    #[cold]
+    fn split(&mut self, shift: u32) {
+        for cells in [&mut self.reads, &mut self.writes].into_iter().filter(|cells| !cells.is_empty()) {
+            *cells = cells.iter().flat_map(|&cell| std::iter::repeat_n(cell, 1 << (self.shift - shift))).collect();
+        }
+        self.shift = shift;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Shadow {
+    pages: Vec<Page>,
+}
+
+impl Shadow {
+    /// Makes room for accesses to `len` bytes.
+    pub(crate) fn cover(&mut self, len: usize) {
+        if self.pages.is_empty() {
+            self.pages.resize(len.div_ceil(PAGE_BYTES), Page::default());
+        }
+    }
+
+    /// Forgets all accesses, but keeps the memory for the next block.
+    pub(crate) fn clear(&mut self) {
+        for page in &mut self.pages {
+            page.reads.clear();
+            page.writes.clear();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read(&mut self, offset: usize, size: usize, read: Stamp, clocks: &Clocks) -> Result<(), Conflict> {
+        let page = &mut self.pages[offset / PAGE_BYTES];
+        let cells = page.cells(offset, size);
+        if page.reads.is_empty() {
+            page.reads.resize(PAGE_BYTES >> page.shift, Witnesses::default());
+        }
+        for cell in cells {
+            if let Some(writes) = page.writes.get(cell)
+                && let Some(with) = writes.conflict(read, clocks)
+                && !writes.are_duplicates_seen_by(read, clocks)
+            {
+                return Err(Conflict { with, was_write: true });
+            }
+            page.reads[cell].record(read, clocks);
+        }
+        Ok(())
+    }
+
+    /// Records the replacement of the bytes `old` by `new`.
+    #[inline]
+    pub(crate) fn write(
+        &mut self,
+        offset: usize,
+        [old, new]: [&[u8]; 2],
+        write: Stamp,
+        clocks: &Clocks,
+    ) -> Result<(), Conflict> {
+        let page = &mut self.pages[offset / PAGE_BYTES];
+        let cells = page.cells(offset, new.len());
+        if page.writes.is_empty() {
+            page.writes.resize(PAGE_BYTES >> page.shift, Witnesses::default());
+        }
+        for (index, cell) in cells.enumerate() {
+            if let Some(with) = page.writes[cell].conflict(write, clocks) {
+                // Repeating another thread's write changes nothing, for it or for any reader.
+                let bytes = index << page.shift..(index + 1) << page.shift;
+                if old[bytes.clone()] != new[bytes] {
+                    return Err(Conflict { with, was_write: true });
+                }
+            } else if let Some(with) = page.reads.get(cell).and_then(|reads| reads.conflict(write, clocks)) {
+                return Err(Conflict { with, was_write: false });
+            }
+            page.writes[cell].record(write, clocks);
+        }
+        Ok(())
+    }
+
+    /// Completes the asynchronous writes that the thread of `wait` made to these bytes.
+    pub(crate) fn land(&mut self, offset: usize, size: usize, wait: Stamp) {
+        let page = &mut self.pages[offset / PAGE_BYTES];
+        let cells = page.cells(offset, size);
+        for write in page.writes[cells].iter_mut().flat_map(|cell| [&mut cell.latest, &mut cell.earlier]) {
+            if write.is_in_flight() && write.thread() == wait.thread() {
+                *write = write.landed_with(wait);
+            }
+        }
+    }
+}

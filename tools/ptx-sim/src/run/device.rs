@@ -1,0 +1,164 @@
+//! The state that all warps of a launch share, and the wording of faults.
+
+use super::registers::{Origin, Registers};
+use super::{Job, Layout};
+use crate::lanes::{self, Lanes, Row, WARP_SIZE};
+use crate::memory::{Clocks, Memory, Region, SectorCache};
+use crate::program::{Preset, Reg, Special};
+use crate::types::Space;
+use crate::{Error, FaultKind, Site, Stats, Traffic};
+
+pub(super) struct Device<'a> {
+    pub job: &'a Job<'a>,
+    pub memory: Memory<'a>,
+    pub clocks: Clocks,
+    pub cache: SectorCache,
+    pub stats: Stats,
+    /// The threads of a block.
+    pub threads: usize,
+    /// The warp that is running.
+    pub warp: usize,
+    /// The line of the instruction that is running.
+    pub line: u32,
+    /// The count of warp instructions at which the running block is stopped.
+    pub deadline: u64,
+    pub first_undefined_use: Option<Box<Error>>,
+    pub scratch: [Row; 4],
+    block: [u32; 3],
+    addresses: Vec<u64>,
+    shared_bytes: u64,
+}
+
+/// The coordinates of item `number` in a box whose x varies fastest.
+fn coordinates(number: u64, extents: [u32; 3]) -> [u32; 3] {
+    let [x, y, _] = extents.map(u64::from);
+    [number % x, number / x % y, number / x / y].map(|coordinate| coordinate as u32)
+}
+
+impl<'a> Device<'a> {
+    pub(super) fn new(job: &'a Job<'a>, layout: Layout, buffers: &'a mut [Region]) -> Self {
+        let threads = job.launch.block.iter().product::<u32>() as usize;
+        let stacks = (0..threads).map(|_| Region::new("", Space::Local, Space::Local.window(), 0)).collect();
+        Device {
+            job,
+            memory: Memory { buffers, variables: layout.regions, stacks },
+            clocks: Clocks::new(threads.div_ceil(WARP_SIZE)),
+            cache: SectorCache::default(),
+            stats: Stats { launches: 1, ..Stats::default() },
+            threads,
+            warp: 0,
+            line: 0,
+            deadline: 0,
+            first_undefined_use: None,
+            scratch: [[0; WARP_SIZE]; 4],
+            block: [0; 3],
+            addresses: layout.addresses,
+            shared_bytes: layout.shared_bytes,
+        }
+    }
+
+    pub(super) fn start_block(&mut self, number: u64) {
+        self.block = coordinates(number, self.job.launch.grid);
+        self.deadline = self.stats.warp_instructions.saturating_add(self.job.instruction_limit);
+        self.clocks.start_block();
+        for region in self.memory.variables.iter_mut().filter(|region| region.space == Space::Shared) {
+            region.resize(0, region.bytes.len());
+            region.shadow.clear();
+        }
+    }
+
+    pub(super) fn into_stats(mut self) -> Stats {
+        for buffer in self.memory.buffers.iter().filter(|buffer| buffer.traffic != Traffic::default()) {
+            self.stats.global += buffer.traffic;
+            self.stats.buffers.push((buffer.name.clone(), buffer.traffic));
+        }
+        self.stats
+    }
+
+    /// The number within the block of a lane of the running warp.
+    pub(super) fn thread(&self, lane: usize) -> usize {
+        self.warp * WARP_SIZE + lane
+    }
+
+    /// A preset's value in a lane of the running warp. A frame address counts from the frame's start.
+    pub(super) fn preset(&self, preset: Preset, lane: usize) -> u64 {
+        let launch = self.job.launch;
+        let special = match preset {
+            Preset::Constant(value) | Preset::Frame(value) => return value,
+            Preset::Variable(index, offset) => {
+                let window = self.job.program.variables[index].space.window();
+                return (self.addresses[index] - window).wrapping_add(offset);
+            }
+            Preset::Special(special) => special,
+        };
+        match special {
+            Special::Thread(axis) => coordinates(self.thread(lane) as u64, launch.block)[axis].into(),
+            Special::BlockSize(axis) => launch.block[axis].into(),
+            Special::Block(axis) => self.block[axis].into(),
+            Special::GridSize(axis) => launch.grid[axis].into(),
+            Special::Lane => lane as u64,
+            Special::Warp => self.warp as u64,
+            Special::LaneMask { below, own, above } => {
+                let parts = [(below, (1 << lane) - 1), (own, 1 << lane), (above, Lanes::MAX << lane << 1)];
+                parts.into_iter().filter(|&(included, _)| included).map(|(_, lanes)| u64::from(lanes)).sum()
+            }
+            Special::LaunchNumber => self.job.number,
+            Special::DynamicSharedBytes => launch.shared_bytes.into(),
+            Special::TotalSharedBytes => self.shared_bytes,
+        }
+    }
+
+    pub(super) fn site(&self, lane: usize) -> Site {
+        let thread = coordinates(self.thread(lane) as u64, self.job.launch.block);
+        Site { kernel: self.job.launch.kernel.to_owned(), line: self.line, block: self.block, thread }
+    }
+
+    /// Names another thread, with its block if that is not the running one.
+    pub(super) fn name_thread(&self, thread: usize, block: Option<u64>) -> String {
+        let thread = coordinates(thread as u64, self.job.launch.block);
+        match block.map(|number| coordinates(number, self.job.launch.grid)) {
+            Some(block) if block != self.block => format!("thread {thread:?} of block {block:?}"),
+            _ => format!("thread {thread:?}"),
+        }
+    }
+
+    pub(super) fn fault(&self, kind: FaultKind, lane: usize, message: String) -> Box<Error> {
+        Box::new(Error::Fault { kind, message, site: self.site(lane) })
+    }
+
+    pub(super) fn trap(&self, lane: usize, reason: impl Into<String>) -> Box<Error> {
+        Box::new(Error::Trap { reason: reason.into(), site: self.site(lane) })
+    }
+
+    /// Notes a fault if `reg`, which is about to have an effect as `role`, is undefined in any of `lanes`.
+    #[inline]
+    pub(super) fn require_defined(&mut self, registers: &Registers, reg: Reg, lanes: Lanes, role: &str) {
+        let undefined = registers.undefined(reg) & lanes;
+        if undefined != 0
+            && let Some(origin) = registers.origin(reg, lanes::first(undefined))
+        {
+            self.use_undefined(origin, lanes::first(undefined), role);
+        }
+    }
+
+    #[cold]
+    pub(super) fn use_undefined(&mut self, origin: Origin, lane: usize, role: &str) {
+        if self.first_undefined_use.is_some() {
+            return;
+        }
+        let source = match origin {
+            Origin::Memory { line, address } => {
+                format!(
+                    "uninitialised memory at {}, read on PTX line {line}",
+                    self.memory.describe(address, self.thread(lane))
+                )
+            }
+            Origin::Call { line } => format!("an uninitialised argument or result, passed on PTX line {line}"),
+            Origin::Shuffle { line, lane } => {
+                format!("lane {lane}, which takes no part in the shuffle on PTX line {line}")
+            }
+        };
+        self.first_undefined_use =
+            Some(self.fault(FaultKind::Uninitialized, lane, format!("{role} comes from {source}")));
+    }
+}

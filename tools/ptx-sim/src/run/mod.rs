@@ -1,0 +1,76 @@
+//! Runs a launch: block after block, and in a block each warp until it must wait.
+
+mod access;
+mod barrier;
+mod call;
+mod collective;
+mod copy;
+mod device;
+mod layout;
+mod registers;
+mod warp;
+
+pub(crate) use layout::{Layout, initialize};
+
+use self::barrier::Barriers;
+use self::device::Device;
+use self::warp::Warp;
+use crate::lanes::WARP_SIZE;
+use crate::memory::Region;
+use crate::program::Program;
+use crate::{Error, FaultKind, Launch, Stats};
+
+/// The error is boxed to keep the result of each instruction small.
+type Result<T = ()> = std::result::Result<T, Box<Error>>;
+
+/// A launch that has been checked against its kernel.
+pub(crate) struct Job<'a> {
+    pub program: &'a Program,
+    pub launch: &'a Launch<'a>,
+    /// The index of the kernel among the program's functions.
+    pub kernel: usize,
+    /// How many launches came before.
+    pub number: u64,
+    pub instruction_limit: u64,
+}
+
+pub(crate) fn run(
+    job: &Job,
+    layout: Layout,
+    buffers: &mut [Region],
+    progress: &mut dyn FnMut(u64, u64),
+) -> Result<Stats> {
+    let mut device = Device::new(job, layout, buffers);
+    let mut warps: Vec<_> =
+        (0..device.threads.div_ceil(WARP_SIZE)).map(|index| Warp::new(index, job.program)).collect();
+    let blocks = job.launch.grid.iter().map(|&extent| u64::from(extent)).product();
+    let outcome = (0..blocks).try_for_each(|block| -> Result {
+        run_block(&mut device, &mut warps, block)?;
+        progress(block + 1, blocks);
+        Ok(())
+    });
+    // A read that comes too early looks uninitialised until the write that it races with turns up.
+    match (outcome, device.first_undefined_use.take()) {
+        (Err(race), _) if matches!(*race, Error::Fault { kind: FaultKind::Race, .. }) => Err(race),
+        (_, Some(error)) | (Err(error), None) => Err(error),
+        (Ok(()), None) => Ok(device.into_stats()),
+    }
+}
+
+fn run_block(device: &mut Device, warps: &mut [Warp], block: u64) -> Result {
+    device.start_block(block);
+    warps.iter_mut().for_each(|warp| warp.start(device));
+    let mut barriers = Barriers::default();
+    while warps.iter().any(|warp| warp.live != 0) {
+        let issued = device.stats.warp_instructions;
+        for index in 0..warps.len() {
+            warps[index].run(device)?;
+            barriers.arrive(device, &mut warps[index])?;
+            barriers.release(device, warps);
+        }
+        if device.stats.warp_instructions == issued {
+            return Err(barriers.deadlock(device, warps));
+        }
+    }
+    Ok(())
+}

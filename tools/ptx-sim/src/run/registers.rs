@@ -1,0 +1,141 @@
+//! One warp's registers for one function, and which of their values are undefined.
+//!
+//! Reading uninitialised memory is no fault in itself: correct kernels load padding and discard it. The value is
+//! marked instead, the mark spreads to what is computed from it, and the fault comes when it has an effect.
+
+use rustc_hash::FxHashMap;
+
+use crate::lanes::{self, Lanes, Row, WARP_SIZE};
+use crate::program::{Dependence, Formula, Predicate, Reg};
+
+/// What a register holds before anything writes it; not zero, so that relying on it shows.
+const JUNK: u64 = 0xdead_beef_dead_beef;
+
+/// Where an undefined value came from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Memory { line: u32, address: u64 },
+    Shuffle { line: u32, lane: usize },
+    Call { line: u32 },
+}
+
+/// One lane of one register.
+#[derive(Clone, Copy)]
+pub(super) struct Value {
+    pub bits: u64,
+    pub undefined: Option<Origin>,
+}
+
+#[derive(Default)]
+pub(super) struct Registers {
+    rows: Vec<Row>,
+    undefined: Vec<Lanes>,
+    /// Has an entry for each register and lane that `undefined` marks.
+    origins: FxHashMap<(Reg, usize), Origin>,
+}
+
+impl Registers {
+    pub(super) fn new(count: usize) -> Registers {
+        let mut rows = vec![[JUNK; WARP_SIZE]; count];
+        rows[Reg::CARRY.index()] = [0; WARP_SIZE];
+        Registers { rows, undefined: vec![0; count], origins: FxHashMap::default() }
+    }
+
+    pub(super) fn is_allocated(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
+    pub(super) fn forget_undefined(&mut self) {
+        if !self.origins.is_empty() {
+            self.undefined.fill(0);
+            self.origins.clear();
+        }
+    }
+
+    #[inline]
+    pub(super) fn row(&self, reg: Reg) -> &Row {
+        &self.rows[reg.index()]
+    }
+
+    /// The row of `reg`, for the caller to give defined values to `lanes`.
+    #[inline]
+    pub(super) fn define(&mut self, reg: Reg, lanes: Lanes) -> &mut Row {
+        self.undefined[reg.index()] &= !lanes;
+        &mut self.rows[reg.index()]
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, reg: Reg, values: &Row, lanes: Lanes) {
+        lanes::copy(self.define(reg, lanes), values, lanes);
+    }
+
+    #[inline]
+    pub(super) fn holding(&self, predicate: Predicate) -> Lanes {
+        let lanes = lanes::holding(self.row(predicate.reg));
+        if predicate.negated { !lanes } else { lanes }
+    }
+
+    #[inline]
+    pub(super) fn undefined(&self, reg: Reg) -> Lanes {
+        self.undefined[reg.index()]
+    }
+
+    pub(super) fn origin(&self, reg: Reg, lane: usize) -> Option<Origin> {
+        lanes::contains(self.undefined(reg), lane).then(|| self.origins[&(reg, lane)])
+    }
+
+    pub(super) fn mark_undefined(&mut self, reg: Reg, lane: usize, origin: Origin) {
+        self.undefined[reg.index()] |= 1 << lane;
+        self.origins.insert((reg, lane), origin);
+    }
+
+    pub(super) fn get(&self, reg: Reg, lane: usize) -> Value {
+        Value { bits: self.row(reg)[lane], undefined: self.origin(reg, lane) }
+    }
+
+    pub(super) fn set(&mut self, reg: Reg, lane: usize, value: Value) {
+        self.define(reg, 1 << lane)[lane] = value.bits;
+        if let Some(origin) = value.undefined {
+            self.mark_undefined(reg, lane, origin);
+        }
+    }
+
+    /// Computes all `formulas` into `scratch`, then writes their results.
+    #[inline]
+    pub(super) fn compute(&mut self, formulas: &[Formula], lanes: Lanes, scratch: &mut [Row; 4]) {
+        let mut undefined_sources = 0;
+        for (formula, result) in formulas.iter().zip(&mut *scratch) {
+            let [a, b, c, d] = formula.sources;
+            (formula.evaluate)([self.row(a), self.row(b), self.row(c), self.row(d)], lanes, result);
+            undefined_sources |= self.undefined(a) | self.undefined(b) | self.undefined(c) | self.undefined(d);
+        }
+        let marks =
+            if undefined_sources & lanes == 0 { None } else { Some(self.spread(formulas, undefined_sources & lanes)) };
+        for (formula, result) in formulas.iter().zip(&*scratch) {
+            self.write(formula.destination, result, lanes);
+        }
+        if let Some(marks) = marks {
+            marks.into_iter().for_each(|(reg, lane, origin)| self.mark_undefined(reg, lane, origin));
+        }
+    }
+
+    /// The results that are undefined, among `lanes`.
+    #[cold]
+    fn spread(&self, formulas: &[Formula], lanes: Lanes) -> Vec<(Reg, usize, Origin)> {
+        let origin = |formula: &Formula, lane| {
+            let values = formula.sources.map(|source| self.get(source, lane));
+            let is = |value: Value, truth: bool| value.undefined.is_none() && (value.bits & 1 == 1) == truth;
+            match formula.dependence {
+                Dependence::Selected => values[2].undefined.or(values[usize::from(is(values[2], false))].undefined),
+                Dependence::DecidedBy { sources, value }
+                    if lanes::each(sources.into()).any(|i| is(values[i], value)) =>
+                {
+                    None
+                }
+                _ => values.iter().find_map(|value| value.undefined),
+            }
+        };
+        let results = formulas.iter().flat_map(|formula| lanes::each(lanes).map(move |lane| (formula, lane)));
+        results.filter_map(|(formula, lane)| Some((formula.destination, lane, origin(formula, lane)?))).collect()
+    }
+}

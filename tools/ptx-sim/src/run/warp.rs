@@ -1,0 +1,236 @@
+//! One warp: the groups that its lanes have diverged into, and the loop that runs a group.
+
+use std::cmp::Reverse;
+
+use super::Result;
+use super::call::Frame;
+use super::copy::Copies;
+use super::device::Device;
+use super::registers::Registers;
+use crate::lanes::{self, ALL_LANES, Lanes, WARP_SIZE};
+use crate::program::{Control, Instruction, Op, Program};
+use crate::{Error, FaultKind};
+
+/// After this many strong reads that change nothing, a group may be spinning on a flag and lets the others run.
+const POLLS_PER_TURN: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Ready,
+    /// Sits out the rest of the warp's turn.
+    Polling,
+    AtCollective,
+    /// Waits for the rest of its warp to reach a barrier.
+    AtBarrier,
+    /// Its warp has arrived at a barrier and waits for other warps.
+    Arrived,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Position {
+    pub function: usize,
+    pub index: usize,
+    /// The number of calls that have not returned.
+    pub depth: usize,
+}
+
+impl Position {
+    pub(super) fn next(self) -> Position {
+        self.at(self.index + 1)
+    }
+
+    pub(super) fn at(self, index: usize) -> Position {
+        Position { index, ..self }
+    }
+
+    pub(super) fn instruction(self, program: &Program) -> &Instruction {
+        &program.functions[self.function].code[self.index]
+    }
+}
+
+/// Lanes that run together. A waiting group's position is the instruction that it waits at.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    pub position: Position,
+    pub lanes: Lanes,
+    pub state: State,
+}
+
+pub(super) struct Warp {
+    pub index: usize,
+    /// The lanes that have not exited.
+    pub live: Lanes,
+    pub groups: Vec<Group>,
+    /// The registers of each function, allocated when it first runs.
+    pub files: Vec<Registers>,
+    /// Each lane's calls.
+    pub frames: [Vec<Frame>; WARP_SIZE],
+    copies: Copies,
+    polls: u32,
+}
+
+impl Warp {
+    pub(super) fn new(index: usize, program: &Program) -> Warp {
+        let files = program.functions.iter().map(|_| Registers::default()).collect();
+        Warp {
+            index,
+            live: 0,
+            groups: Vec::new(),
+            files,
+            frames: Default::default(),
+            copies: Copies::default(),
+            polls: 0,
+        }
+    }
+
+    pub(super) fn start(&mut self, device: &mut Device) {
+        device.warp = self.index;
+        self.live = ALL_LANES >> (WARP_SIZE * (self.index + 1)).saturating_sub(device.threads);
+        self.copies.clear();
+        self.enter_kernel(device);
+        self.resume(Position { function: device.job.kernel, index: 0, depth: 0 }, self.live);
+    }
+
+    pub(super) fn resume(&mut self, position: Position, lanes: Lanes) {
+        self.park(position, lanes, State::Ready);
+    }
+
+    /// Adds a group, or joins the one that is already there.
+    fn park(&mut self, position: Position, lanes: Lanes, state: State) {
+        match self.groups.iter_mut().find(|group| group.position == position && group.state == state) {
+            Some(group) => group.lanes |= lanes,
+            None if lanes != 0 => self.groups.push(Group { position, lanes, state }),
+            None => {}
+        }
+    }
+
+    /// Lets `lanes` go on from the instructions that they wait at.
+    pub(super) fn advance(&mut self, lanes: Lanes) {
+        while let Some(index) =
+            self.groups.iter().position(|group| group.lanes & lanes != 0 && group.state != State::Ready)
+        {
+            let group = self.groups.swap_remove(index);
+            self.park(group.position, group.lanes & !lanes, group.state);
+            self.resume(group.position.next(), group.lanes & lanes);
+        }
+    }
+
+    /// Runs until every lane has exited or must wait for another warp.
+    pub(super) fn run(&mut self, device: &mut Device) -> Result {
+        device.warp = self.index;
+        while let Some(index) = self.groups.iter().position(|group| group.state == State::Polling) {
+            let group = self.groups.swap_remove(index);
+            self.resume(group.position, group.lanes);
+        }
+        let program = device.job.program;
+        let ready = |group: &Group| Some(group.position).filter(|_| group.state == State::Ready);
+        loop {
+            let priority = |at: Position| (Reverse(at.depth), at.function, at.instruction(program).rank);
+            let candidates =
+                self.groups.iter().enumerate().filter_map(|(index, group)| Some((priority(ready(group)?), index)));
+            let Some((_, index)) = candidates.min() else { return Ok(()) };
+            let Group { position, lanes, .. } = self.groups.swap_remove(index);
+            let rivals = self.groups.iter().filter_map(ready).filter(|other| other.at(0) == position.at(0));
+            let meeting_rank = rivals.map(|other| other.instruction(program).rank).min().unwrap_or(u32::MAX);
+            self.run_group(device, position, lanes, meeting_rank)?;
+            self.finish_collectives(device)?;
+        }
+    }
+
+    /// Runs a group until it splits, waits, leaves its function, or catches up with the group at `meeting_rank`.
+    fn run_group(&mut self, device: &mut Device, mut position: Position, lanes: Lanes, meeting_rank: u32) -> Result {
+        let code = &device.job.program.functions[position.function].code;
+        let width = u64::from(lanes.count_ones());
+        self.polls = 0;
+        loop {
+            let instruction = &code[position.index];
+            if instruction.rank >= meeting_rank || self.polls == POLLS_PER_TURN {
+                self.park(position, lanes, if self.polls == POLLS_PER_TURN { State::Polling } else { State::Ready });
+                return Ok(());
+            }
+            device.line = instruction.line;
+            if device.stats.warp_instructions == device.deadline {
+                let (limit, site) = (device.job.instruction_limit, device.site(lanes::first(lanes)));
+                return Err(Box::new(Error::InstructionLimit { limit, site }));
+            }
+            device.stats.warp_instructions += 1;
+            device.stats.thread_instructions += width;
+
+            let mut active = lanes;
+            if let Some(guard) = instruction.guard {
+                let registers = &self.files[position.function];
+                device.require_defined(registers, guard.reg, lanes, "a guard predicate");
+                active &= registers.holding(guard);
+            }
+            position = match &instruction.op {
+                _ if active == 0 => position.next(),
+                Op::Control(Control::Branch(target)) if active == lanes => position.at(*target),
+                Op::Control(control) => {
+                    self.resume(position.next(), lanes & !active);
+                    return self.transfer(device, control, position, active);
+                }
+                op => {
+                    self.execute(device, op, position.function, active)?;
+                    position.next()
+                }
+            };
+        }
+    }
+
+    #[inline]
+    fn execute(&mut self, device: &mut Device, op: &Op, function: usize, lanes: Lanes) -> Result {
+        let registers = &mut self.files[function];
+        match op {
+            Op::Compute(formula) => registers.compute(std::slice::from_ref(formula), lanes, &mut device.scratch),
+            Op::ComputeMany(formulas) => registers.compute(formulas, lanes, &mut device.scratch),
+            Op::ActiveMask(destination) => registers.write(*destination, &[lanes.into(); WARP_SIZE], lanes),
+            Op::Clock { destination, shift } => {
+                registers.write(*destination, &[device.stats.warp_instructions >> shift; WARP_SIZE], lanes);
+            }
+            Op::Load { access, destinations } => {
+                device.load(registers, access, destinations, lanes)?;
+                self.polls += u32::from(access.strong);
+            }
+            Op::Store { access, sources } => device.store(registers, access, sources, lanes)?,
+            Op::Atomic(atomic) => {
+                let changed = device.atomic(registers, atomic, lanes)?;
+                self.polls += u32::from(!changed && !atomic.destinations.is_empty());
+            }
+            Op::CopyAsync(copy) => self.copies.start(device, registers, copy, lanes)?,
+            Op::CommitCopies => self.copies.commit(lanes),
+            Op::WaitForCopies { commit, pending } => {
+                self.copies.commit(if *commit { lanes } else { 0 });
+                self.copies.wait(device, lanes, *pending);
+            }
+            Op::Fence => device.clocks.fence(self.index),
+            Op::Nothing | Op::Control(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Sends `lanes` wherever an instruction that changes the flow of control puts them.
+    fn transfer(&mut self, device: &mut Device, control: &Control, position: Position, lanes: Lanes) -> Result {
+        match control {
+            Control::Branch(target) => self.resume(position.at(*target), lanes),
+            Control::BranchTable { index, targets } => {
+                device.require_defined(&self.files[position.function], *index, lanes, "a branch index");
+                for lane in lanes::each(lanes) {
+                    let index = self.files[position.function].row(*index)[lane] as u32;
+                    let Some(&target) = targets.get(index as usize) else {
+                        let message = format!("branch index {index} is past a list of {} targets", targets.len());
+                        return Err(device.fault(FaultKind::OutOfBounds, lane, message));
+                    };
+                    self.resume(position.at(target), 1 << lane);
+                }
+            }
+            Control::Call(call) => self.call(device, call, position, lanes)?,
+            Control::AssertFail(arguments) => return Err(self.failed_assertion(device, arguments, position, lanes)),
+            Control::Return if position.depth > 0 => self.return_from(device, position, lanes),
+            Control::Return | Control::Exit => self.live &= !lanes,
+            Control::Trap => return Err(device.trap(lanes::first(lanes), "the kernel trapped")),
+            Control::Collective(_) => self.park(position, lanes, State::AtCollective),
+            Control::Barrier(_) => self.park(position, lanes, State::AtBarrier),
+        }
+        Ok(())
+    }
+}
