@@ -1,5 +1,6 @@
 //! The dialect's enums.
 
+use ptxir_core::definition::{EnumDef, EnumStorage};
 use ptxir_core::{Registry, Type, enum_attr};
 
 enum_attr! {
@@ -39,6 +40,20 @@ impl ElementwiseKind {
     }
 }
 
+/// No op takes these, but text may carry them. Their cases are runs of those of [`ElementwiseKind`].
+static FUNCTIONS: [EnumDef; 3] = {
+    let (unary, others) = ElementwiseKind::def().cases.split_at(ElementwiseKind::Add as usize);
+    let (binary, ternary) = others.split_at(others.len() - 1);
+    [
+        EnumDef::new("linalg.unary_fn", EnumStorage::Bracketed, unary, None),
+        EnumDef::new("linalg.binary_fn", EnumStorage::Bracketed, binary, None),
+        EnumDef::new("linalg.ternary_fn", EnumStorage::Bracketed, ternary, None),
+    ]
+};
+
 pub(super) fn register(registry: &mut Registry) {
     registry.enum_attr(IteratorType::def()).enum_attr(TypeFn::def()).enum_attr(ElementwiseKind::def());
+    for def in &FUNCTIONS {
+        registry.enum_attr(def);
+    }
 }

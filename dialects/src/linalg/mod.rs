@@ -4,21 +4,33 @@
 //! have no view of their own.
 
 mod attributes;
+mod body;
+mod bounds;
+mod composite;
 mod named;
 mod ops;
+mod packing;
 mod structured;
+mod syntax;
 mod table;
+mod verify;
 
-pub use attributes::{ElementwiseKind, IteratorType, TypeFn};
+pub use attributes::{ElementwiseKind, IteratorType, TypeFn, WinogradSizes};
+pub use composite::*;
 pub use ops::*;
+pub use packing::*;
 use ptxir_core::{Dialect, Registry};
 pub use structured::Structured;
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("linalg"));
+    registry.dialect(Dialect::new("linalg").with_constants(crate::arith::materialize));
     attributes::register(registry);
-    registry.op::<Generic>().op::<Map>().op::<Reduce>().op::<Transpose>().op::<Broadcast>();
-    registry.op::<Yield>().op::<Index>();
+    ops::register_ops(registry);
+    packing::register_ops(registry);
+    composite::register_ops(registry);
     named::register(registry);
+    // The bodies of named ops are made of these.
+    crate::arith::register(registry);
+    crate::math::register(registry);
 }

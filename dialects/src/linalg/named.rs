@@ -6,12 +6,17 @@ use std::sync::LazyLock;
 use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::constraints::*;
 use ptxir_core::definition::OpDef;
-use ptxir_core::{Attr, AttrKind, Declared, Ir, Op, Registry, Type, attr_class, op};
+use ptxir_core::interfaces::{Effects, Verify};
+use ptxir_core::{Attr, AttrKind, Declared, Ir, Registry, Type, Value, attr_class, op};
+use ptxir_parser::Syntax;
 
-use super::structured::Kind;
+use super::structured::{Kind, buffer_effects};
 use super::table::{Properties, ROWS, Row};
-use super::{ElementwiseKind, TypeFn};
+use super::{ElementwiseKind, TypeFn, syntax, verify};
 use crate::shaped::shape_of;
+
+/// Where MLIR records the maps of a named op that declares none. It shows only in the generic form.
+pub(super) const MEMOIZED_MAPS: &str = "linalg.memoized_indexing_maps";
 
 attr_class! {
     Steps: Attr = "64-bit signless int elements attribute of rank 1", AttrSyntax::Full,
@@ -33,7 +38,6 @@ macro_rules! templates {
                 attributes: { $($attributes)* },
                 regions: { body: Block },
                 traits: [RecursiveEffects],
-                terminator: "linalg.yield",
             }
         )*}
 
@@ -59,7 +63,12 @@ static DEFINITIONS: LazyLock<Vec<OpDef>> =
 
 pub(super) fn register(registry: &mut Registry) {
     for (row, def) in ROWS.iter().zip(&*DEFINITIONS) {
-        let interfaces: [Box<dyn Any + Send + Sync>; _] = [Box::new(Kind::Named(row))];
+        let interfaces: [Box<dyn Any + Send + Sync>; _] = [
+            Box::new(Kind::Named(row)),
+            Box::new(Syntax::new(syntax::named::parse, syntax::named::print)),
+            Box::new(Verify::new(verify::structured)),
+            Box::new(Effects(buffer_effects)),
+        ];
         registry.op_def(def, interfaces);
     }
 }
@@ -70,24 +79,34 @@ impl Row {
         self.loops.bytes().filter(u8::is_ascii_uppercase).count()
     }
 
-    /// The maps that the subscripts spell, for an op with one output and valid strides and dilations.
-    pub(super) fn maps(&self, ir: &Ir, op: Op) -> Vec<AffineMap> {
-        let output_rank = || ir.operands(op).last().map_or(0, |&output| shape_of(ir, output).len());
-        let loops = if self.loops.is_empty() { output_rank() } else { self.loops.len() };
+    pub(super) fn takes_maps(&self) -> bool {
+        matches!(self.properties, Properties::Product | Properties::Contraction | Properties::Function)
+    }
+
+    pub(super) fn takes_cast(&self) -> bool {
+        matches!(self.properties, Properties::Cast | Properties::Product | Properties::Contraction)
+    }
+
+    /// The maps that the subscripts spell, or identities if there are none, for an op with these operands and attributes.
+    pub(super) fn maps(&self, ir: &Ir, operands: &[Value], attr: impl Fn(&str) -> Option<Attr>) -> Vec<AffineMap> {
+        let identity = || AffineMap::identity(operands.last().map_or(0, |&output| shape_of(ir, output).len()));
+        if self.subscripts.is_empty() {
+            return vec![identity(); operands.len()];
+        }
+        let loops = if self.loops.is_empty() { identity().dims() } else { self.loops.len() };
         let dim = |letter: char| Some(AffineExpr::Dim(self.loops.find(letter)? as u32));
-        let step = |name, window| ir.attr(op, name).and_then(|steps| steps.dense_element(ir, window)?.as_int(ir));
-        let is_windowed = self.properties == Properties::Windowed;
+        let steps = |name| attr(name).filter(|_| self.properties == Properties::Windowed);
         let mut window = 0;
         let mut index = |operand: usize, letter: char| {
             let position = dim(letter).expect("subscripts name loops");
             let Some(offset) = dim(letter.to_ascii_uppercase()).filter(|_| operand == 0) else { return position };
-            let step = |name| step(name, window).filter(|_| is_windowed).unwrap_or(1);
+            let step = |name| steps(name).and_then(|steps| steps.dense_element(ir, window)?.as_int(ir)).unwrap_or(1);
             let index = position * step("strides") + offset * step("dilations");
             window += 1;
             index
         };
         let map = |(operand, subscript): (usize, &str)| match subscript {
-            "*" => AffineMap::identity(loops),
+            "*" => identity(),
             _ => AffineMap::new(loops, 0, subscript.chars().map(|letter| index(operand, letter))),
         };
         self.subscripts.split(',').enumerate().map(map).collect()

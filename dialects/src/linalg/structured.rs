@@ -1,7 +1,11 @@
 //! One view of every op that is a loop nest over its operands.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+
 use ptxir_core::affine::AffineMap;
 use ptxir_core::constraints::AttrClass;
+use ptxir_core::interfaces::{Effect, EffectKind};
 use ptxir_core::{Attr, Block, DYNAMIC, Ir, Op, Value, View};
 
 use super::table::{Properties, Row};
@@ -63,10 +67,22 @@ impl Structured {
 
     /// For each operand, the map from the loops to its indices, with strides and dilations as constants.
     pub fn maps(self, ir: &Ir) -> Vec<AffineMap> {
+        self.map_refs(ir).into_iter().map(Cow::into_owned).collect()
+    }
+
+    /// The same, without copies of those that the op holds.
+    pub(super) fn map_refs(self, ir: &Ir) -> Vec<Cow<'_, AffineMap>> {
+        match self.declared_maps(ir) {
+            Some(attrs) => attrs.iter().filter_map(|attr| attr.as_map(ir)).map(Cow::Borrowed).collect(),
+            None => self.implied_maps(ir).into_iter().map(Cow::Owned).collect(),
+        }
+    }
+
+    fn implied_maps(self, ir: &Ir) -> Vec<AffineMap> {
         let (op, operands) = (self.0, ir.operands(self.0));
         let rank = |position: usize| shape_of(ir, operands[position]).len();
         match self.kind(ir) {
-            Kind::Generic => maps_in(ir, Generic::unchecked(op).indexing_maps(ir)),
+            Kind::Generic => unreachable!("it declares its maps"),
             Kind::Map => vec![AffineMap::identity(rank(operands.len() - 1)); operands.len()],
             Kind::Reduce => {
                 let mut maps = vec![AffineMap::identity(rank(0)); operands.len() / 2];
@@ -83,13 +99,25 @@ impl Structured {
             Kind::Broadcast => {
                 vec![without(rank(1), Broadcast::unchecked(op).dimensions(ir)), AffineMap::identity(rank(1))]
             }
-            Kind::Named(row) => self.declared_maps(ir).map_or_else(|| row.maps(ir, op), |maps| maps_in(ir, maps)),
+            Kind::Named(row) => row.maps(ir, operands, |name| ir.attr(op, name)),
         }
     }
 
-    /// The `indexing_maps` of an op that declares and has them.
-    pub(super) fn declared_maps(self, ir: &Ir) -> Option<&[Attr]> {
+    fn declared_maps(self, ir: &Ir) -> Option<&[Attr]> {
         ir.property(self.0, ir.def(self.0).attribute_index("indexing_maps")?)?.as_array(ir)
+    }
+
+    /// The number of loops, which the maps of an unverified op may contradict.
+    pub(super) fn loop_count(self, ir: &Ir) -> usize {
+        match self.kind(ir) {
+            Kind::Generic => Generic::unchecked(self.0).iterator_types(ir).len(),
+            Kind::Reduce | Kind::Transpose => shape_of(ir, self.inputs(ir)[0]).len(),
+            Kind::Named(row) if !row.loops.is_empty() => row.loops.len(),
+            Kind::Named(row) if row.properties == Properties::Contraction => {
+                self.map_refs(ir).last().map_or(0, |map| map.dims())
+            }
+            _ => shape_of(ir, self.outputs(ir)[0]).len(),
+        }
     }
 
     /// The kind of each loop.
@@ -101,7 +129,7 @@ impl Structured {
                 declared.iter().filter_map(|&attr| IteratorType::read(ir, attr)).collect()
             }
             Kind::Named(row) if row.properties == Properties::Function => {
-                vec![IteratorType::Parallel; shape_of(ir, self.outputs(ir)[0]).len()]
+                vec![IteratorType::Parallel; self.loop_count(ir)]
             }
             Kind::Named(row) if !row.loops.is_empty() => {
                 let output = row.subscripts.rsplit(',').next().unwrap_or_default();
@@ -119,11 +147,11 @@ impl Structured {
     /// The number of iterations of each loop: the extent of an operand dimension that the loop alone indexes, or
     /// [`DYNAMIC`] if no such extent is static.
     pub fn extents(self, ir: &Ir) -> Vec<i64> {
-        self.extents_by(ir, &self.maps(ir))
+        self.extents_by(ir, &self.map_refs(ir))
     }
 
-    pub(super) fn extents_by(self, ir: &Ir, maps: &[AffineMap]) -> Vec<i64> {
-        let mut extents = vec![DYNAMIC; maps.first().map_or(0, AffineMap::dims)];
+    pub(super) fn extents_by(self, ir: &Ir, maps: &[impl Deref<Target = AffineMap>]) -> Vec<i64> {
+        let mut extents = vec![DYNAMIC; maps.first().map_or(0, |map| map.dims())];
         for (map, &operand) in maps.iter().zip(ir.operands(self.0)) {
             for (index, &extent) in map.results().iter().zip(shape_of(ir, operand)) {
                 if let Some(dim) = index.as_dim().filter(|&dim| extents[dim] == DYNAMIC) {
@@ -135,8 +163,12 @@ impl Structured {
     }
 }
 
-fn maps_in(ir: &Ir, attrs: &[Attr]) -> Vec<AffineMap> {
-    attrs.iter().filter_map(|attr| attr.as_map(ir).cloned()).collect()
+/// The effects of an op whose two groups of operands are inputs and outputs: none, unless they are memrefs.
+pub(super) fn buffer_effects(op: Op, ir: &Ir, effects: &mut Vec<Effect>) {
+    for (kind, operands) in [(EffectKind::Read, ir.operands(op)), (EffectKind::Write, ir.operand_group(op, 1))] {
+        let buffers = operands.iter().filter(|&&operand| ir.ty(operand).is_memref(ir));
+        effects.extend(buffers.map(|&buffer| Effect::new(kind, buffer)));
+    }
 }
 
 /// The map from `rank` dimensions to those that are not `dropped`.

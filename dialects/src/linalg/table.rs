@@ -24,6 +24,20 @@ pub(super) enum Formula {
     Random,
 }
 
+impl Formula {
+    /// The number of inputs.
+    pub(super) fn inputs(self) -> usize {
+        match self {
+            Convert => 1,
+            Apply(function) => function.arity(),
+            ApplyKind => unreachable!("the op's `kind` decides"),
+            MulAdd | Pool(..) => 2,
+            Random => 3,
+            Quantized => 4,
+        }
+    }
+}
+
 /// Which attributes a named op declares.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Properties {

@@ -3,16 +3,20 @@
 pub(crate) mod reassociation;
 pub(crate) mod slice;
 
-use ptxir_core::{DYNAMIC, Ir, Result, Value, View, ensure};
+use ptxir_core::{DYNAMIC, Ir, Result, Type, TypeKind, Value, View, ensure};
 
-/// The extents of a value that its op declares to be ranked. A scalar has none.
+/// The extents of a ranked tensor or memref. Any other value, a vector too, counts as one element.
 pub(crate) fn shape_of(ir: &Ir, value: Value) -> &[i64] {
-    ir.ty(value).shape(ir).unwrap_or(&[])
+    match ir.ty(value).kind(ir) {
+        TypeKind::Tensor { shape, .. } | TypeKind::MemRef { shape, .. } => shape,
+        _ => &[],
+    }
 }
 
-/// The element type of a shaped value, and the type of any other.
-pub(crate) fn element_of(ir: &Ir, value: Value) -> ptxir_core::Type {
-    ir.ty(value).element_or_self(ir)
+/// The element type of a tensor or memref, and the type of any other.
+pub(crate) fn element_of(ir: &Ir, value: Value) -> Type {
+    let ty = ir.ty(value);
+    if ty.is_vector(ir) { ty } else { ty.element_or_self(ir) }
 }
 
 /// Whether two extents could be equal at run time.
