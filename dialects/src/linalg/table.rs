@@ -176,3 +176,21 @@ pub(super) static ROWS: &[Row] = rows! {
     pooling_ndhwc_max            Windowed    "ndhwcDHW"   "ndhwc,DHW,ndhwc"       MAX;
     pooling_ndhwc_min            Windowed    "ndhwcDHW"   "ndhwc,DHW,ndhwc"       MIN;
 };
+
+#[cfg(test)]
+mod tests {
+    use super::ROWS;
+
+    #[test]
+    fn each_row_has_a_subscript_for_each_operand_and_uses_exactly_its_loops() {
+        for row in ROWS.iter().filter(|row| !row.subscripts.is_empty()) {
+            assert_eq!(row.subscripts.split(',').count(), row.formula.inputs() + 1, "{}", row.name);
+            let mut used: Vec<char> = row.subscripts.chars().filter(char::is_ascii_alphabetic).collect();
+            let mut loops: Vec<char> = row.loops.chars().collect();
+            used.sort_unstable();
+            used.dedup();
+            loops.sort_unstable();
+            assert_eq!(used, loops, "{}", row.name);
+        }
+    }
+}

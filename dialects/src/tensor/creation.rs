@@ -63,7 +63,7 @@ op! {
         results: { result: RankedTensor },
         attributes: { static_low: DenseI64Array, static_high: DenseI64Array, nofold: Option<UnitAttr> },
         regions: { body: Block },
-        traits: [Pure],
+        traits: [RecursiveEffects],
         terminator: "tensor.yield",
         syntax: "$source (`nofold` $nofold^)? `low` `` custom<INDEX_LIST>($low, $static_low)
                  `high` `` custom<INDEX_LIST>($high, $static_high) $body attr-dict `:` type($source) `to` type($result)",

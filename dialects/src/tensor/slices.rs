@@ -17,7 +17,7 @@ op! {
         operands: { source: RankedTensor, offsets: [Index], sizes: [Index], strides: [Index] },
         results: { result: RankedTensor },
         attributes: { static_offsets: DenseI64Array, static_sizes: DenseI64Array, static_strides: DenseI64Array },
-        traits: [Pure],
+        traits: [NoEffects],
         syntax: "$source `` custom<INDEX_LIST>($offsets, $static_offsets) custom<INDEX_LIST>($sizes, $static_sizes)
                  custom<INDEX_LIST>($strides, $static_strides) attr-dict `:` type($source) `to` type($result)",
         verify: |op: ExtractSlice, ir| verify_slice(ir, op.op(), op.source(ir), op.result(ir)),
@@ -31,7 +31,7 @@ op! {
         results: { result: RankedTensor },
         attributes: { static_offsets: DenseI64Array, static_sizes: DenseI64Array, static_strides: DenseI64Array },
         types: { result: dest },
-        traits: [Pure],
+        traits: [NoEffects],
         syntax: "$source `into` $dest ``
                  custom<INDEX_LIST>($offsets, $static_offsets) custom<INDEX_LIST>($sizes, $static_sizes)
                  custom<INDEX_LIST>($strides, $static_strides) attr-dict `:` type($source) `into` type($dest)",
