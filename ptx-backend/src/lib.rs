@@ -1,3 +1,34 @@
-//! Kernel scheduling, PTX generation and launch plans for ptxir.
+//! From tensor programs to PTX text and a launch plan.
+//!
+//! [`compile`] runs the default [`pipeline`], whose stages are this crate's modules, in order: `outline` cuts a function
+//! into kernels, `schedule` maps each onto threads, `math` and `lower` bring its ops down to instructions, `emit` prints
+//! them, and `host` reads the [`plan`] off what is left.
 
+mod access;
+mod group;
+mod host;
+mod outline;
 pub mod plan;
+mod schedule;
+
+pub use outline::{OutlineKernels, SplitReductions};
+use ptxir_core::Ir;
+use ptxir_dialects::func::Func;
+use ptxir_passes::PassRegistry;
+pub use schedule::ScheduleKernels;
+
+/// Marks a function as a kernel.
+const KERNEL: &str = "ptx.kernel";
+/// The threads in a block of a scheduled kernel.
+const BLOCK: &str = "ptx.block";
+/// Marks an argument that nothing writes while the kernel runs.
+const READ_ONLY: &str = "ptx.readonly";
+
+fn is_kernel(ir: &Ir, func: Func) -> bool {
+    ir.attr(func, KERNEL).is_some()
+}
+
+/// Adds every pass of this crate.
+pub fn register(passes: &mut PassRegistry) {
+    passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>();
+}

@@ -15,7 +15,6 @@ const MAGNITUDE_LIMIT: i128 = 1 << 56;
 
 /// What an [`IndexExpr`] sums multiples of.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Atom {
     /// A variable that takes the values `0..extent`.
     Var {

@@ -1,0 +1,47 @@
+//! Makes a function's arguments and results fit to be buffers.
+
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Builder, Ir, Op, Value};
+use ptxir_dialects::func::{Call, Func, Return};
+use ptxir_dialects::tensor::{self, Extract, MapReduce, MapReduceDescription, Slot};
+use rustc_hash::FxHashSet;
+
+/// Scalars become rank-0 tensors, and each result becomes a tensor of its own that a kernel writes.
+pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
+    let entry = host.entry(ir).expect("only a function with a body is outlined");
+    let end = ir.last_op(entry).and_then(|op| ir.cast::<Return>(op)).expect("other terminators were refused");
+    for argument in ir.arguments(entry).to_vec() {
+        if ir.ty(argument).element(ir).is_none() {
+            ir.set_type(argument, ir.tensor_type(&[], ir.ty(argument)));
+        }
+    }
+    let mut seen = FxHashSet::default();
+    for (index, mut value) in ir.operands(end).to_vec().into_iter().enumerate() {
+        if let Some(extract) = ir.producer::<Extract>(value) {
+            value = ir.operands(extract)[0];
+        }
+        let is_computed = ir.defining_op(value).is_some_and(|op| ir.is::<MapReduce>(op) || ir.is::<Call>(op));
+        if !ir.ty(value).is_memref(ir) && !(is_computed && seen.insert(value)) {
+            value = copy(&mut Builder::before(ir, end), value);
+        }
+        ir.set_operand(end, index, value);
+    }
+    let extracts: Vec<Op> = ir.ops(entry).filter(|&op| ir.is::<Extract>(op)).collect();
+    ir.erase_ops(&extracts);
+    let signature = ir.function_type(&ir.types(ir.arguments(entry)), &ir.types(ir.operands(end)));
+    host.set_function_type(ir, signature);
+}
+
+fn copy(b: &mut Builder, source: Value) -> Value {
+    let parallel = b.ty(source).shape(b).unwrap_or(&[]).to_vec();
+    let (ty, map) = (b.tensor_type(&parallel, b.ty(source).element_or_self(b)), AffineMap::identity(parallel.len()));
+    let extras = vec![Slot { source, map: map.clone() }];
+    let op = MapReduce::create(
+        b,
+        &MapReduceDescription { parallel, extras, results: vec![(ty, map)], ..Default::default() },
+    );
+    let post = op.post_block(b);
+    let element = b.arguments(post)[0];
+    tensor::Yield::build(&mut b.inside(post), &[element]);
+    b.result(op, 0)
+}

@@ -1,0 +1,129 @@
+//! Spreads a long reduction with few rows over many blocks.
+
+use ptxir_core::affine::{AffineMap, IndexExpr};
+use ptxir_core::{Block, Builder, Ir, Mapping, Op, Result, Value};
+use ptxir_dialects::arith;
+use ptxir_dialects::func::Func;
+use ptxir_dialects::tensor::{self, LoopIndex, MapReduce, MapReduceDescription, Slot};
+use ptxir_passes::{Pass, pass};
+
+use crate::access::apply;
+use crate::group::Group;
+use crate::is_kernel;
+use crate::schedule::{Split, choose_split};
+
+pass! {
+    /// Turns a reduction whose rows cannot fill the GPU into partial reductions, and one that merges them.
+    SplitReductions = "split-reductions" on Func {}
+}
+
+impl Pass for SplitReductions {
+    fn run(&self, ir: &mut Ir, func: Op) -> Result<()> {
+        if ir.cast(func).is_some_and(|func| is_kernel(ir, func)) {
+            return Ok(());
+        }
+        let ops: Vec<MapReduce> = ir.children(func).filter_map(|op| ir.cast(op)).collect();
+        for op in ops {
+            if op.merge_block(ir).is_some()
+                && super::supported::check_sizes(ir, op).is_ok()
+                && let Some(split) = choose_split(ir, &Group::alone(ir, op)?)
+            {
+                split_reduction(&mut Builder::before(ir, op), op, split)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn split_reduction(b: &mut Builder, op: MapReduce, split: Split) -> Result<()> {
+    let Split { parts, length, parts_innermost } = split;
+    let old = op.description(b);
+    let rank = old.parallel.len();
+    let part_axis = if parts_innermost { rank } else { 0 };
+
+    let mut parallel = old.parallel.clone();
+    parallel.insert(part_axis, parts);
+    let mut loops = IndexExpr::point(&[&parallel[..], &[length]].concat());
+    let position = loops.remove(part_axis) * length + &loops.pop().expect("the reduction loop is last");
+    let neutral = |identity: &_| Slot::uniform(arith::Constant::emit(b, *identity), rank + 1);
+    let identities = old.identities.iter().flatten().map(neutral).collect();
+    let partials = fold_part(b, op, Part { parallel, length, inits: identities, row: loops, position })?;
+
+    // What does not divide evenly is folded into the inits, in the same kernel as the merge.
+    let (covered, mut inits) = (parts * length, old.inits.clone());
+    let left = old.reduction.iter().product::<i64>() - covered;
+    if left > 0 {
+        let (row, position) = (IndexExpr::point(&old.parallel), IndexExpr::var(rank, left) + covered);
+        let rest = fold_part(b, op, Part { parallel: old.parallel.clone(), length: left, inits, row, position })?;
+        inits = rest.into_iter().map(|source| Slot { source, map: AffineMap::identity(rank) }).collect();
+    }
+
+    let mut axes: Vec<usize> = (0..rank).collect();
+    axes.insert(part_axis, rank);
+    let map = AffineMap::projection(rank + 1, axes);
+    let inputs = partials.into_iter().map(|source| Slot { source, map: map.clone() }).collect();
+    let whole = MapReduce::create(b, &MapReduceDescription { reduction: vec![parts], inits, inputs, ..old });
+    let merge = merge_block(b, op);
+    for (from, to) in
+        [(merge, whole.combine_block(b)), (merge, merge_block(b, whole)), (op.post_block(b), whole.post_block(b))]
+    {
+        copy_body(b, from, to);
+    }
+    let results = b.results(whole).to_vec();
+    b.replace_op(op, &results);
+    Ok(())
+}
+
+/// A run of `length` points of a reduction, at each point of some parallel loops.
+struct Part {
+    parallel: Vec<i64>,
+    length: i64,
+    inits: Vec<Slot>,
+    /// The old parallel loops, over the new loops.
+    row: Vec<IndexExpr>,
+    /// The row-major position in the old reduction loops, over the new loops.
+    position: IndexExpr,
+}
+
+/// Makes the op that folds one part, and returns its bare accumulators.
+fn fold_part(b: &mut Builder, op: MapReduce, part: Part) -> Result<Vec<Value>> {
+    let Part { parallel, length, inits, row, position } = part;
+    let point = [row, position.delinearize(op.reduction(b))].concat();
+    let rank = parallel.len();
+    let moved = |ir: &Ir, map: &AffineMap| Ok(IndexExpr::to_map(rank + 1, &apply(ir, op, map, &point)?));
+    let inputs = op.inputs(b).into_iter().map(|slot| Ok(Slot { map: moved(b, &slot.map)?, ..slot }));
+    let description = MapReduceDescription {
+        inputs: inputs.collect::<Result<_>>()?,
+        results: inits
+            .iter()
+            .map(|init| (b.tensor_type(&parallel, init.element(b)), AffineMap::identity(rank)))
+            .collect(),
+        identities: Some(op.identities(b).to_vec()),
+        reduction: vec![length],
+        extras: Vec::new(),
+        parallel,
+        inits,
+    };
+    let new = MapReduce::create(b, &description);
+    copy_body(b, op.combine_block(b), new.combine_block(b));
+    for index in b.walk(new).filter_map(|inner| b.cast::<LoopIndex>(inner)).collect::<Vec<_>>() {
+        let map = moved(b, index.map(b))?;
+        index.set_map(b, &map);
+    }
+    copy_body(b, merge_block(b, op), merge_block(b, new));
+    let post = new.post_block(b);
+    let accumulators = b.arguments(post).to_vec();
+    tensor::Yield::build(&mut b.inside(post), &accumulators);
+    Ok(b.results(new).to_vec())
+}
+
+fn merge_block(ir: &Ir, op: MapReduce) -> Block {
+    op.merge_block(ir).expect("only reductions that merge are split")
+}
+
+fn copy_body(b: &mut Builder, from: Block, to: Block) {
+    let arguments = b.arguments(to).to_vec();
+    let inside = &mut b.inside(to);
+    let yielded = inside.inline_clone(from, &arguments, &mut Mapping::new());
+    tensor::Yield::build(inside, &yielded);
+}

@@ -1,0 +1,80 @@
+//! Says where a function holds something that cannot become kernels.
+
+use ptxir_core::{Ir, Op, Result, SymbolTable, Trait, Type, TypeKind, Value, View, ensure};
+use ptxir_dialects::func::{Call, Func, Return};
+use ptxir_dialects::memref;
+use ptxir_dialects::ptx::Launch;
+use ptxir_dialects::tensor::{Extract, MapReduce};
+
+use crate::host::dtype;
+use crate::is_kernel;
+
+/// Bounds the elements of a tensor and the points of an op, so that no index arithmetic overflows.
+const MOST_POINTS: i64 = 1 << 48;
+
+pub(super) fn check(ir: &Ir, host: Func, symbols: &SymbolTable) -> Result<()> {
+    let (inputs, results) = host.signature(ir);
+    inputs.iter().chain(results).try_for_each(|&ty| check_type(ir, host.op(), ty))?;
+    let is_host_value = |&value: &Value| ir.ty(value).is_tensor(ir) || ir.constant(value).is_some();
+    for op in ir.children(host) {
+        if let Some(call) = ir.cast::<Call>(op) {
+            let callee = symbols.get(ir, call.callee(ir)).and_then(|callee| ir.cast(callee));
+            let message = "cannot be lowered to PTX: the callee has no body, is recursive or may not be inlined";
+            ensure!(ir, op, callee.is_some_and(|callee| is_kernel(ir, callee)), "{message}");
+        } else if let Some(map_reduce) = ir.cast::<MapReduce>(op) {
+            check_sizes(ir, map_reduce)?;
+            ensure!(
+                ir,
+                op,
+                ir.captures(op).iter().all(is_host_value),
+                "cannot use a run-time scalar other than by a slot"
+            );
+            check_gathers(ir, map_reduce)?;
+        } else if let Some(extract) = ir.cast::<Extract>(op) {
+            let is_returned = ir.users(ir.result(op, 0)).all(|user| ir.is::<Return>(user));
+            ensure!(ir, op, is_returned && ir.operands(extract).len() == 1, "cannot be lowered to PTX");
+        } else {
+            let is_scheduled = ir.is::<Launch>(op) || ir.is::<memref::Alloc>(op) || ir.is::<memref::GetGlobal>(op);
+            let is_known = is_scheduled || ir.is::<Return>(op) || ir.has_trait(op, Trait::Constant);
+            ensure!(ir, op, is_known, "cannot be lowered to PTX");
+        }
+        ir.results(op).try_for_each(|result| check_type(ir, op, ir.ty(result)))?;
+    }
+    Ok(())
+}
+
+/// Checks that the op's loops and tensors are within what index arithmetic can handle.
+pub(super) fn check_sizes(ir: &Ir, op: MapReduce) -> Result<()> {
+    ensure!(ir, op, count(&op.extents(ir)).is_some(), "has more points than the limit of 2^48");
+    ir.operands(op).iter().try_for_each(|&value| check_type(ir, op.op(), ir.ty(value)))
+}
+
+/// Inside a body, a tensor can only be read by `tensor.extract`.
+fn check_gathers(ir: &Ir, outer: MapReduce) -> Result<()> {
+    for op in ir.walk(outer).skip(1).filter(|&op| !ir.is::<Extract>(op)) {
+        let mut values = ir.operands(op).iter().copied().chain(ir.results(op));
+        let is_scalar = values.all(|value| ir.ty(value).element(ir).is_none());
+        ensure!(ir, op, is_scalar, "cannot be lowered to PTX: it works on shaped values inside a kernel");
+    }
+    Ok(())
+}
+
+/// The product of the extents other than 0, if it is within the limit.
+fn count(extents: &[i64]) -> Option<i64> {
+    extents.iter().try_fold(1, |count: i64, &extent| count.checked_mul(extent.max(1)).filter(|&n| n <= MOST_POINTS))
+}
+
+fn check_type(ir: &Ir, op: Op, ty: Type) -> Result<()> {
+    let refuse = |why: &str| Err(ir.error(op, format_args!("cannot be lowered to PTX: '{}' {why}", ty.describe(ir))));
+    let is_plain =
+        matches!(ty.kind(ir), TypeKind::Tensor { encoding: None, .. } | TypeKind::MemRef { layout: None, .. });
+    match ty.static_shape(ir) {
+        _ if dtype(ty.element_or_self(ir)).is_none() => {
+            refuse("is not made of i1, i8, i16, i32, i64, index, f16, bf16, f32 or f64")
+        }
+        None if ty.element(ir).is_some() => refuse("has a size that is known only at run time"),
+        Some(_) if !is_plain => refuse("is no plain tensor"),
+        Some(shape) if count(shape).is_none() => refuse("has more elements than the limit of 2^48"),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,165 @@
+//! The cost model: how a group's rows and columns are dealt to threads.
+
+use ptxir_core::Ir;
+use ptxir_core::affine::IndexExpr;
+
+use super::traffic::Traffic;
+use super::words;
+use crate::access::{COLUMN, ROW};
+use crate::group::Group;
+
+pub(super) const WARP: i64 = 32;
+pub(super) const USUAL_BLOCK: i64 = 256;
+const LARGEST_BLOCK: i64 = 1024;
+/// The multiprocessors of the largest target.
+const MULTIPROCESSORS: i64 = 132;
+/// Enough threads to keep every multiprocessor three-quarters full.
+const FULL_CHIP: i64 = MULTIPROCESSORS * 1536;
+/// The most elements of one tensor that a thread holds in registers between passes over a row.
+const MOST_RESIDENT: i64 = 32;
+/// The most static shared memory that a kernel can have.
+pub(super) const SHARED_BYTES: i64 = 48 * 1024;
+
+/// A block is `row_threads` by `column_threads`, both powers of two. Neighbouring lanes, and the `width` points of a
+/// thread's vector, lie along `axis`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    pub(super) axis: usize,
+    pub(super) width: i64,
+    pub(super) row_threads: i64,
+    pub(super) column_threads: i64,
+    /// How many vectors of rows one thread takes.
+    pub(super) row_steps: i64,
+}
+
+pub(super) fn power_of_two_above(count: i64) -> i64 {
+    (count.max(1) as u64).next_power_of_two() as i64
+}
+
+pub(super) fn ceil_div(count: i64, size: i64) -> i64 {
+    (count + size - 1) / size
+}
+
+impl Layout {
+    pub(super) fn choose(ir: &Ir, group: &Group, traffic: &Traffic) -> Self {
+        let (rows, columns) = (group.rows, group.members.iter().map(|member| member.columns).max().unwrap_or(1));
+        let is_sequential = group.members.iter().any(|member| member.is_sequential(ir));
+        let along_columns = columns > 1 && !is_sequential && (rows == 1 || traffic.cost(COLUMN) < traffic.cost(ROW));
+        let axis = if along_columns { COLUMN } else { ROW };
+        let width = traffic.vector_width(axis, |width, lane| {
+            let vector = |extent: i64| IndexExpr::var(axis, extent / width) * width + lane;
+            if along_columns {
+                let divides = group.members.iter().all(|member| member.columns == 1 || member.columns % width == 0);
+                divides.then(|| [IndexExpr::var(ROW, rows), vector(columns)])
+            } else {
+                // A flat group gives the rows that are left over to single threads.
+                let divides = rows % width == 0 || (group.is_flat() && rows > width);
+                divides.then(|| [vector(rows), IndexExpr::var(COLUMN, columns)])
+            }
+        });
+
+        let mut layout = Self { axis, width, row_threads: 1, column_threads: 1, row_steps: 1 };
+        let (row_vectors, column_vectors) = (rows / layout.width_along(ROW), columns / layout.width_along(COLUMN));
+        let passes = group.members.iter().filter(|member| member.columns > 1).count();
+        // Lanes along the contiguous axis cover at least 128 bytes, as 8 vectors of 16.
+        let fewest_lanes = if width >= 4 { 8 } else { WARP };
+        let least_row_threads = if along_columns { 1 } else { fewest_lanes.min(power_of_two_above(row_vectors)) };
+        let could_reside = passes > 1 && layout.is_resident(columns, LARGEST_BLOCK / least_row_threads);
+        let wants_more = |threads: i64| {
+            let is_long = threads < USUAL_BLOCK && column_vectors > threads * layout.steps_in_flight();
+            (along_columns && (threads < fewest_lanes || is_long))
+                || (row_vectors * threads < FULL_CHIP && column_vectors >= 2 * threads)
+                || (could_reside && !layout.is_resident(columns, threads))
+        };
+        let mut column_threads = 1;
+        while !is_sequential && column_threads < column_vectors && wants_more(column_threads) {
+            let more = layout.with_threads(column_threads * 2, row_vectors, least_row_threads);
+            if more.threads() > LARGEST_BLOCK || more.shared_bytes(ir, group) > SHARED_BYTES {
+                break;
+            }
+            column_threads *= 2;
+        }
+        layout = layout.with_threads(column_threads, row_vectors, least_row_threads);
+        while group.is_flat()
+            && layout.row_steps < layout.steps_in_flight()
+            && row_vectors >= FULL_CHIP * layout.row_steps * 2
+        {
+            layout.row_steps *= 2;
+        }
+        layout
+    }
+
+    fn with_threads(self, column_threads: i64, row_vectors: i64, least_row_threads: i64) -> Self {
+        let usual = (USUAL_BLOCK / column_threads).min(power_of_two_above(row_vectors));
+        Self { column_threads, row_threads: usual.max(least_row_threads).max(WARP / column_threads), ..self }
+    }
+
+    pub(super) fn threads(self) -> i64 {
+        self.row_threads * self.column_threads
+    }
+
+    pub(super) fn width_along(self, axis: usize) -> i64 {
+        if axis == self.axis { self.width } else { 1 }
+    }
+
+    /// How many independent loads a thread issues together, to hide their latency.
+    pub(super) fn steps_in_flight(self) -> i64 {
+        (16 / self.width).clamp(1, 8).max(if self.width <= 8 { 4 } else { 2 })
+    }
+
+    /// Whether this many threads can keep a row's columns in registers.
+    pub(super) fn is_resident(self, columns: i64, column_threads: i64) -> bool {
+        ceil_div(columns / self.width_along(COLUMN), column_threads) * self.width <= MOST_RESIDENT
+    }
+
+    /// How many lanes of one warp share a row.
+    pub(super) fn lanes_per_row(self) -> i64 {
+        let available = if self.axis == COLUMN { WARP } else { (WARP / self.row_threads).max(1) };
+        available.min(self.column_threads)
+    }
+
+    /// How many warps share a row.
+    pub(super) fn warps_per_row(self) -> i64 {
+        self.column_threads / self.lanes_per_row()
+    }
+
+    fn shared_bytes(self, ir: &Ir, group: &Group) -> i64 {
+        let inits = group.members.iter().flat_map(|member| &member.accesses.inits);
+        let words: i64 = inits.map(|init| words::count(ir, ir.ty(init.source).element_or_self(ir))).sum();
+        let slots = if self.warps_per_row() > 1 { self.warps_per_row() * self.row_threads } else { 0 };
+        4 * words * slots * self.width_along(ROW)
+    }
+}
+
+/// A reduction cut into `parts` runs of `length` points, and fewer than that left over.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Split {
+    pub(crate) parts: i64,
+    pub(crate) length: i64,
+    /// Whether the parts of one row should be neighbours in memory.
+    pub(crate) parts_innermost: bool,
+}
+
+/// How to cut up the one reduction in `group`, if its rows leave most of the GPU idle and it is long.
+pub(crate) fn choose_split(ir: &Ir, group: &Group) -> Option<Split> {
+    let columns = group.members[0].columns;
+    if group.rows == 0 || columns == 0 {
+        return None;
+    }
+    let layout = Layout::choose(ir, group, &Traffic::of(ir, group));
+    // A row that fits one block's registers stays whole, so that it can share a kernel with its consumers.
+    let (blocks, shortest, unsplit, granule) = match layout.axis {
+        COLUMN => (group.rows, 8192, LARGEST_BLOCK * MOST_RESIDENT, WARP),
+        _ => (ceil_div(group.rows, WARP * layout.width), 128, 1024, 1),
+    };
+    let most_parts = (8 * MULTIPROCESSORS / blocks).min(columns / shortest);
+    if columns <= unsplit || blocks >= 2 * MULTIPROCESSORS || most_parts < 2 {
+        return None;
+    }
+    let cut = |parts: i64| Split {
+        parts,
+        length: columns / parts / granule * granule,
+        parts_innermost: layout.axis == COLUMN,
+    };
+    ((most_parts * 7 / 8).max(2)..=most_parts).rev().map(cut).min_by_key(|split| columns - split.parts * split.length)
+}
