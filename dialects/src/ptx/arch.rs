@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ptxir_core::{Diagnostic, Ir, Op, Result, View};
+use ptxir_core::{Diagnostic, Ir, Op, Result, View, ensure};
 
 /// A target, as `ptxas --gpu-name` spells it. Each has the instructions of those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,6 +56,13 @@ impl Arch {
             ir.error(holder, format_args!("has an invalid '{}': {why}", Self::ATTRIBUTE))
         };
         attr.as_str(ir).ok_or_else(|| invalid(&"it is no string"))?.parse().map_err(|error| invalid(&error))
+    }
+
+    /// Fails unless the op's target has what this one has. `what` names the form that the op takes.
+    pub(super) fn require(self, ir: &Ir, op: impl View, what: &str) -> Result<()> {
+        let target = Self::of(ir, op)?;
+        ensure!(ir, op, target >= self, "needs {self} for {what}, but the target is {target}");
+        Ok(())
     }
 
     /// Makes this the target of a module.

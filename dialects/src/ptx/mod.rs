@@ -5,22 +5,42 @@
 mod access;
 mod approx;
 mod arch;
+mod arithmetic;
+mod compare;
+mod control;
+mod convert;
 mod launch;
+mod memory;
 mod registers;
 mod sync;
 
 pub use access::{Read, WIDEST_ACCESS, Write};
 pub use approx::{Approx, ApproxFn};
 pub use arch::{Arch, UnknownArch};
+pub use arithmetic::{
+    Abs, Add, And, Brev, Clz, Copysign, Div, Fma, Mad, MadWide, Max, Min, Mul, MulHi, Neg, Not, Or, Popc, Prmt, Rem,
+    Rounding, Shl, Shr, Sqrt, Sub, Xor,
+};
+pub use compare::{Combine, Comparison, Selp, Setp};
+pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf};
+pub use convert::{Cvt, Mov, Pack, Unpack};
 pub use launch::Launch;
+pub use memory::{CvtaToGlobal, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
 pub use registers::{Constant, Special, SpecialRegister};
 pub use sync::{BarSync, ShflSync, ShuffleMode, butterfly};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("ptx"));
+    registry.dialect(Dialect::new("ptx").with_constants(|b, value, _| Some(Constant::emit(b, value))));
+    registry.enum_attr(Rounding::def()).enum_attr(Comparison::def()).enum_attr(Combine::def()).enum_attr(Space::def());
     registry.enum_attr(SpecialRegister::def()).enum_attr(ShuffleMode::def()).enum_attr(ApproxFn::def());
     registry.op::<Constant>().op::<Special>().op::<BarSync>().op::<ShflSync>().op::<Approx>();
-    registry.op::<Read>().op::<Write>().op::<Launch>();
+    registry.op::<Add>().op::<Sub>().op::<Mul>().op::<MulHi>().op::<Mad>().op::<MadWide>().op::<Fma>();
+    registry.op::<Div>().op::<Rem>().op::<Sqrt>().op::<Min>().op::<Max>().op::<Abs>().op::<Neg>().op::<Copysign>();
+    registry.op::<And>().op::<Or>().op::<Xor>().op::<Not>().op::<Shl>().op::<Shr>();
+    registry.op::<Popc>().op::<Clz>().op::<Brev>().op::<Prmt>();
+    registry.op::<Setp>().op::<Selp>().op::<Cvt>().op::<Mov>().op::<Pack>().op::<Unpack>();
+    registry.op::<Variable>().op::<CvtaToGlobal>().op::<Ld>().op::<St>().op::<Read>().op::<Write>();
+    registry.op::<Entry>().op::<Bra>().op::<BraIf>().op::<Ret>().op::<RetIf>().op::<AssertFail>().op::<Launch>();
 }

@@ -3,9 +3,10 @@
 //! They declare no effects, and so have all of them: no pass moves, merges or drops one.
 
 use ptxir_core::constraints::{I1, I32, UnitAttr};
-use ptxir_core::{Builder, Ir, Result, Type, Value, ensure, enum_attr, op};
+use ptxir_core::{Builder, Ir, Result, Type, Value, View, ensure, enum_attr, op};
 
 use super::Constant;
+use super::control::verify_guard;
 use super::registers::Word;
 
 enum_attr! {
@@ -68,6 +69,5 @@ fn verify_barrier(barrier: BarSync, ir: &Ir) -> Result<()> {
         let is_warps = (32..=1024).contains(&threads) && threads % 32 == 0;
         ensure!(ir, barrier, is_warps, "expects a multiple of 32 threads from 32 to 1024, but got {threads}");
     }
-    ensure!(ir, barrier, barrier.guard(ir).is_some() || !barrier.negated(ir), "has no guard to negate");
-    Ok(())
+    verify_guard(ir, barrier.op(), barrier.guard(ir), barrier.negated(ir))
 }
