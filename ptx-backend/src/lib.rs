@@ -5,12 +5,16 @@
 //! them, and `host` reads the [`plan`] off what is left.
 
 mod access;
+mod emit;
 mod group;
 mod host;
+mod lower;
 mod outline;
 pub mod plan;
 mod schedule;
 
+pub use emit::{emit, kernel_name};
+pub use lower::ConvertToPtx;
 pub use outline::{OutlineKernels, SplitReductions};
 use ptxir_core::Ir;
 use ptxir_dialects::func::Func;
@@ -30,5 +34,5 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
 
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
-    passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>();
+    passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
 }

@@ -5,7 +5,7 @@ use ptxir_core::interfaces::Branch;
 use ptxir_core::{Ir, Op, Result, Type, Value, ensure, op};
 
 use super::registers::{Register, is_number};
-use super::{Arch, Read, Space, Variable, Write};
+use super::{Arch, Launch, Read, Space, Variable, Write};
 
 const THREAD_LIMIT: i64 = 1024;
 const BLOCK_DEPTH_LIMIT: i64 = 64;
@@ -66,6 +66,12 @@ op! {
     }
 }
 
+/// Whether the op may stand in a `ptx.entry`.
+pub fn is_instruction(ir: &Ir, op: Op) -> bool {
+    let is_pseudo = ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<Launch>(op);
+    ir.def(op).name.starts_with("ptx.") && ir.regions(op).is_empty() && !is_pseudo
+}
+
 pub(super) fn verify_guard(ir: &Ir, op: Op, guard: Option<Value>, is_negated: bool) -> Result<()> {
     ensure!(ir, op, guard.is_some() || !is_negated, "has no guard to negate");
     Ok(())
@@ -84,8 +90,7 @@ impl Entry {
         verify_arguments(self, ir)?;
         let (mut shared, mut local) = (0, 0);
         for op in ir.children(self) {
-            let is_instruction = ir.def(op).name.starts_with("ptx.") && !ir.is::<Read>(op) && !ir.is::<Write>(op);
-            ensure!(ir, op, is_instruction, "is no PTX instruction, so it cannot be in a 'ptx.entry'");
+            ensure!(ir, op, is_instruction(ir, op), "is no PTX instruction, so it cannot be in a 'ptx.entry'");
             if let Some(variable) = ir.cast::<Variable>(op) {
                 let space = variable.space(ir);
                 let (used, limit) =

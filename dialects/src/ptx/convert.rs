@@ -1,7 +1,7 @@
 //! The instructions that take a value from one register class to another.
 
 use ptxir_core::constraints::UnitAttr;
-use ptxir_core::{Ir, Op, Result, Type, Value, View, ensure, op};
+use ptxir_core::{Builder, Ir, Op, Result, Type, Value, View, ensure, op};
 
 use super::registers::{Number, NumberOrByte};
 use super::{Arch, Rounding};
@@ -46,6 +46,14 @@ op! {
         types: { high: low },
         syntax: "$whole attr-dict `:` type($whole) `to` type($low)",
         verify: verify_unpack,
+    }
+}
+
+impl Unpack {
+    /// The low and high halves of `whole`, as values of type `half`.
+    pub fn halves(b: &mut Builder, whole: Value, half: Type) -> [Value; 2] {
+        let unpack = Self::build(b, whole, half, half);
+        [unpack.low(b), unpack.high(b)]
     }
 }
 

@@ -22,7 +22,7 @@ pub use arithmetic::{
     Rounding, Shl, Shr, Sqrt, Sub, Xor,
 };
 pub use compare::{Combine, Comparison, Selp, Setp};
-pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf};
+pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf, is_instruction};
 pub use convert::{Cvt, Mov, Pack, Unpack};
 pub use launch::Launch;
 pub use memory::{CvtaToGlobal, Ld, Space, St, Variable};
