@@ -36,6 +36,7 @@
 pub mod analysis;
 pub mod conversions;
 mod manager;
+mod map_reduce;
 mod options;
 mod pass;
 mod registry;

@@ -8,7 +8,7 @@ mod slices;
 
 pub use creation::{Concat, Empty, FromElements, Generate, Pad, Splat, Yield};
 pub use elements::{Extract, Gather, Insert, Scatter};
-pub use map_reduce::{LoopIndex, MapReduce, MapReduceDescription, Slot};
+pub use map_reduce::{LoopIndex, MapReduce, MapReduceDescription, Slot, inverse_map};
 use ptxir_core::interfaces::Folded;
 use ptxir_core::{Attr, Dialect, Ir, Registry, Value};
 pub use shapes::{Bitcast, Cast, CollapseShape, Dim, ExpandShape, Rank, Reshape};

@@ -2,7 +2,7 @@
 
 mod verify;
 
-use ptxir_core::affine::AffineMap;
+use ptxir_core::affine::{AffineMap, IndexExpr};
 use ptxir_core::constraints::{AffineMapAttr, AnyType, ArrayOf, DenseI64Array, Index, RankedTensor, TypedAttr};
 use ptxir_core::{Attr, Block, Builder, Ir, Registry, Type, Value, View, op};
 
@@ -69,6 +69,35 @@ impl Slot {
     pub fn element(&self, ir: &Ir) -> Type {
         ir.ty(self.source).element_or_self(ir)
     }
+
+    /// Whether the ranges of loops with these extents show that the slot stays inside its source.
+    pub fn is_in_bounds(&self, ir: &Ir, loops: &[i64]) -> bool {
+        loops.contains(&0) || cell_within(&self.map, loops, ir.ty(self.source).shape(ir).unwrap_or(&[])).is_some()
+    }
+}
+
+fn cell_within(map: &AffineMap, loops: &[i64], shape: &[i64]) -> Option<Vec<IndexExpr>> {
+    let cell = IndexExpr::apply(map, &IndexExpr::point(loops))?;
+    let is_inside = |(index, &extent): (&IndexExpr, &i64)| {
+        let range = index.range();
+        *range.start() >= 0 && *range.end() < extent
+    };
+    cell.iter().zip(shape).all(is_inside).then_some(cell)
+}
+
+/// The map from the cells of `shape` back to the points of `loops`, if `map` is known to reach each cell exactly once,
+/// as reshapes, transposes and flips do. Neither box may be empty.
+pub fn inverse_map(map: &AffineMap, loops: &[i64], shape: &[i64]) -> Option<AffineMap> {
+    point_count(loops).filter(|&count| count > 0 && Some(count) == point_count(shape))?;
+    let position = IndexExpr::linearize(&cell_within(map, loops, shape)?, shape);
+    let point = position.invert(loops, &IndexExpr::linearize(&IndexExpr::point(shape), shape))?;
+    Some(IndexExpr::to_map(shape.len(), &point))
+}
+
+/// The number of points in a box, unless it is too large for index arithmetic.
+fn point_count(extents: &[i64]) -> Option<i64> {
+    let multiply = |count: i64, &extent: &i64| count.checked_mul(extent).filter(|&count| count <= 1 << 56);
+    if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1, multiply) }
 }
 
 /// All of a [`MapReduce`] but its bodies. Fill in what is needed over `..Default::default()`.

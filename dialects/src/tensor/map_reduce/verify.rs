@@ -3,12 +3,12 @@
 use ptxir_core::affine::AffineMap;
 use ptxir_core::{Block, Ir, Result, Type, View, ensure};
 
-use super::{LoopIndex, MapReduce, Slot};
+use super::{LoopIndex, MapReduce, Slot, inverse_map, point_count};
 
 pub(super) fn map_reduce(op: MapReduce, ir: &Ir) -> Result<()> {
     let (parallel, extents) = (op.parallel(ir), op.extents(ir));
     ensure!(ir, op, extents.iter().all(|&extent| extent >= 0), "expects loop extents that are not negative");
-    ensure!(ir, op, point_count(&extents).is_some(), "has more than 2^63 loop points");
+    ensure!(ir, op, point_count(&extents).is_some(), "has more than 2^56 loop points");
     ensure!(ir, op, op.slot_map_attrs(ir).len() == ir.operands(op).len(), "expects one slot map for each operand");
     ensure!(ir, op, op.result_map_attrs(ir).len() == op.results(ir).len(), "expects one result map for each result");
 
@@ -17,12 +17,19 @@ pub(super) fn map_reduce(op: MapReduce, ir: &Ir) -> Result<()> {
     {
         for (number, slot) in slots.iter().enumerate() {
             access(op, ir, &format!("{kind} #{number}"), ir.ty(slot.source), &slot.map, loops)?;
+            ensure!(
+                ir,
+                op,
+                slot.is_in_bounds(ir, loops),
+                "cannot show that {kind} #{number} is read within its bounds"
+            );
         }
     }
     let result_types = ir.types(op.results(ir));
     for (number, (&ty, map)) in result_types.iter().zip(op.result_maps(ir)).enumerate() {
         access(op, ir, &format!("result #{number}"), ty, &map, parallel)?;
-        let covers = ty.element_count(ir) == point_count(parallel);
+        let shape = ty.shape(ir).unwrap_or(&[]);
+        let covers = shape.contains(&0) && parallel.contains(&0) || inverse_map(&map, parallel, shape).is_some();
         ensure!(ir, op, covers, "expects the map of result #{number} to reach each cell exactly once");
     }
 
@@ -49,10 +56,6 @@ pub(super) fn map_reduce(op: MapReduce, ir: &Ir) -> Result<()> {
     }
     let yielded: Vec<Type> = result_types.iter().map(|ty| ty.element_or_self(ir)).collect();
     body(op, ir, "post", op.post_block(ir), &after_accumulators(&extras), &yielded)
-}
-
-fn point_count(extents: &[i64]) -> Option<i64> {
-    if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1, |count: i64, &n| count.checked_mul(n)) }
 }
 
 /// Checks that `map` takes the points of `loops` to cells of a value of type `ty`.

@@ -1,0 +1,114 @@
+//! Elements that come from one place or another, depending on their cell.
+
+use ptxir_core::affine::AffineExpr;
+use ptxir_core::{Builder, Type, Value};
+use ptxir_dialects::arith::{self, AndI, CmpI, IntPredicate};
+use ptxir_dialects::scf;
+
+use crate::map_reduce::{Body, Coordinate};
+
+/// The indices `offset`, `offset + stride` and so on along one axis.
+pub(super) struct Span {
+    pub(super) offset: Coordinate,
+    pub(super) stride: Coordinate,
+    pub(super) size: i64,
+}
+
+impl Span {
+    pub(super) fn contiguous(offset: Coordinate, size: i64) -> Self {
+        Self { offset, stride: 1.into(), size }
+    }
+
+    /// The index at a position in the span.
+    pub(super) fn at(&self, body: &mut Body, b: &mut Builder, position: &Coordinate) -> Coordinate {
+        let [position_dim, offset, stride] = [0, 1, 2].map(AffineExpr::Dim);
+        let operands = [position.clone(), self.offset.clone(), self.stride.clone()];
+        body.compute(b, &(position_dim * stride + offset), &operands)
+    }
+
+    /// The position of an index in the span, which is meaningful where the conditions added to `guard` hold.
+    pub(super) fn find(&self, body: &mut Body, b: &mut Builder, index: &Coordinate, guard: &mut Guard) -> Coordinate {
+        let [index_dim, offset, stride_dim] = [0, 1, 2].map(AffineExpr::Dim);
+        let operands = [index.clone(), self.offset.clone(), self.stride.clone()];
+        let distance = index_dim - offset;
+        let stride = if self.size == 1 { Some(1) } else { self.stride.as_affine().and_then(|s| s.as_constant()) };
+        let (position, remainder) = match stride {
+            Some(stride @ 1..) => (distance.clone().floor_div(stride), distance.modulo(stride)),
+            _ => {
+                let position = distance.clone().floor_div(stride_dim.clone());
+                (position.clone(), distance - position * stride_dim)
+            }
+        };
+        let (position, remainder) = (body.compute(b, &position, &operands), body.compute(b, &remainder, &operands));
+        guard.require_within(body, b, &position, self.size);
+        guard.require_within(body, b, &remainder, 1);
+        if self.size == 1 { 0.into() } else { position }
+    }
+}
+
+/// Conditions that must all hold.
+#[derive(Default)]
+pub(super) struct Guard(Option<Value>);
+
+impl Guard {
+    /// Adds `0 <= index < size`, less what the loops' ranges imply.
+    pub(super) fn require_within(&mut self, body: &mut Body, b: &mut Builder, index: &Coordinate, size: i64) {
+        let (low, high) = index.as_affine().map_or((i64::MIN, i64::MAX), |index| index.range().into_inner());
+        let (may_be_below, may_be_above) = (low < 0, high >= size);
+        let tests = match size {
+            1 => [(may_be_below || may_be_above).then_some((IntPredicate::Eq, 0)), None],
+            _ => [may_be_below.then_some((IntPredicate::Sge, 0)), may_be_above.then_some((IntPredicate::Slt, size))],
+        };
+        for (predicate, bound) in tests.into_iter().flatten() {
+            let (index, bound) = (body.value(b, index), arith::index(b, bound));
+            let test = CmpI::emit(b, index, bound, predicate);
+            self.0 = Some(self.0.map_or(test, |earlier| AndI::emit(b, earlier, test)));
+        }
+    }
+
+    /// What `element` builds for whether the conditions hold. Only that side is computed.
+    pub(super) fn choose(
+        self,
+        b: &mut Builder,
+        ty: Type,
+        mut element: impl FnMut(&mut Builder, bool) -> Value,
+    ) -> Value {
+        let Some(condition) = self.0 else { return element(b, true) };
+        let branch = scf::If::create(b, condition, &[ty], true);
+        let blocks = [branch.then_block(b), branch.else_block(b).expect("it was asked for")];
+        for (block, holds) in blocks.into_iter().zip([true, false]) {
+            let b = &mut b.inside(block);
+            let value = element(b, holds);
+            scf::Yield::build(b, &[value]);
+        }
+        b.result(branch, 0)
+    }
+}
+
+/// Consecutive pieces along one axis, of which `index` picks one by halving.
+pub(super) struct Pieces<'a> {
+    /// Where each piece ends.
+    pub(super) ends: &'a [i64],
+    pub(super) index: &'a Coordinate,
+    pub(super) element: Type,
+}
+
+impl Pieces<'_> {
+    /// What `read` builds for the piece, among those numbered `range`, that holds the index.
+    pub(super) fn pick(
+        &self,
+        body: &mut Body,
+        b: &mut Builder,
+        range: std::ops::Range<usize>,
+        read: &impl Fn(&mut Body, &mut Builder, usize) -> Value,
+    ) -> Value {
+        if range.len() == 1 {
+            return read(body, b, range.start);
+        }
+        let (middle, mut guard) = (range.start + range.len() / 2, Guard::default());
+        guard.require_within(body, b, self.index, self.ends[middle - 1]);
+        guard.choose(b, self.element, |b, is_early| {
+            self.pick(body, b, if is_early { range.start..middle } else { middle..range.end }, read)
+        })
+    }
+}

@@ -1,0 +1,224 @@
+//! The `tensor` ops that move elements without computing on them.
+
+use ptxir_core::affine::{AffineExpr, IndexExpr};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Type, Value, View};
+use ptxir_dialects::arith;
+use ptxir_dialects::tensor::*;
+
+use super::guards::{Guard, Pieces, Span};
+use super::{generate, read_captures};
+use crate::map_reduce::{Body, Coordinate, points, shape};
+
+/// The most tensors that one op joins, as each will be a parameter of its kernel.
+const PIECE_LIMIT: usize = 64;
+
+/// The value that stands for the op's one result, which has cells. `None` means that nothing was built.
+pub(super) fn convert(b: &mut Builder, op: Op) -> Option<Value> {
+    let ty = b.ty(b.result(op, 0));
+    let first = b.operands(op).first().copied();
+    if b.is::<CollapseShape>(op) || b.is::<ExpandShape>(op) || b.is::<Reshape>(op) || b.is::<Cast>(op) {
+        Some(reshape(b, first?, ty))
+    } else if b.is::<Splat>(op) {
+        let scalar = first?;
+        Some(generate(b, ty, |body, b, _| body.read(b, scalar, &[])))
+    } else if b.is::<Bitcast>(op) {
+        bitcast(b, first?, ty)
+    } else if let Some(op) = b.cast::<FromElements>(op) {
+        let elements = op.elements(b).to_vec();
+        let flat = concat(b, &elements, 0, b.tensor_type(&[elements.len() as i64], ty.element_or_self(b)));
+        Some(reshape(b, flat, ty))
+    } else if let Some(op) = b.cast::<Concat>(op) {
+        let inputs: Vec<Value> = op.inputs(b).iter().copied().filter(|&input| points(shape(b, input)) > 0).collect();
+        Some(concat(b, &inputs, op.dim(b) as usize, ty))
+    } else if let Some(op) = b.cast::<Generate>(op) {
+        Some(generate(b, ty, |body, b, cell| region_element(body, b, op.op(), cell)))
+    } else if let Some(op) = b.cast::<Pad>(op) {
+        Some(pad(b, op, ty))
+    } else if let Some(op) = b.cast::<ExtractSlice>(op) {
+        extract_slice(b, op, ty)
+    } else if let Some(op) = b.cast::<InsertSlice>(op) {
+        insert_slice(b, op)
+    } else {
+        Some(insert(b, b.cast(op)?))
+    }
+}
+
+fn flat_position(cell: &[Coordinate], shape: &[i64]) -> IndexExpr {
+    let cell: Vec<IndexExpr> = cell.iter().filter_map(Coordinate::as_affine).cloned().collect();
+    IndexExpr::linearize(&cell, shape)
+}
+
+fn reshape(b: &mut Builder, source: Value, ty: Type) -> Value {
+    if b.ty(source) == ty {
+        return source;
+    }
+    generate(b, ty, |body, b, cell| {
+        let cell = flat_position(cell, ty.shape(b).unwrap_or(&[])).delinearize(shape(b, source));
+        body.read(b, source, &Coordinate::all(&cell))
+    })
+}
+
+fn bitcast(b: &mut Builder, source: Value, ty: Type) -> Option<Value> {
+    let (from, to) = (b.ty(source).element_or_self(b), ty.element_or_self(b));
+    [from, to].iter().all(|ty| ty.is_float(b) || ty.is_signless_integer(b)).then(|| {
+        generate(b, ty, |body, b, cell| {
+            let element = body.read(b, source, cell);
+            arith::Bitcast::emit(b, element, to)
+        })
+    })
+}
+
+/// Joins tensors that have cells, or scalars, along an axis.
+fn concat(b: &mut Builder, pieces: &[Value], axis: usize, ty: Type) -> Value {
+    let length = |ir: &Ir, piece: Value| shape(ir, piece).get(axis).copied().unwrap_or(1);
+    let element = ty.element_or_self(b);
+    if pieces.len() > PIECE_LIMIT {
+        let join = |group: &[Value]| {
+            let mut extents = ty.shape(b).unwrap_or(&[]).to_vec();
+            extents[axis] = group.iter().map(|&piece| length(b, piece)).sum();
+            concat(b, group, axis, b.tensor_type(&extents, element))
+        };
+        let groups: Vec<Value> = pieces.chunks(PIECE_LIMIT).map(join).collect();
+        return concat(b, &groups, axis, ty);
+    }
+    let mut ends: Vec<i64> = Vec::new();
+    pieces.iter().for_each(|&piece| ends.push(ends.last().unwrap_or(&0) + length(b, piece)));
+    generate(b, ty, |body, b, cell| {
+        let read = |body: &mut Body, b: &mut Builder, number: usize| {
+            let (piece, mut cell) = (pieces[number], cell.to_vec());
+            cell[axis] = match length(b, piece) {
+                1 => 0.into(),
+                length => body.compute(b, &(AffineExpr::Dim(axis as u32) - (ends[number] - length)), &cell),
+            };
+            let rank = shape(b, piece).len();
+            body.read(b, piece, &cell[..rank])
+        };
+        Pieces { ends: &ends, index: &cell[axis], element }.pick(body, b, 0..pieces.len(), &read)
+    })
+}
+
+/// What the region of a `tensor.generate` or `tensor.pad` yields for a cell.
+fn region_element(body: &mut Body, b: &mut Builder, op: Op, cell: &[Coordinate]) -> Value {
+    let block = b.entry_block(b.regions(op)[0]).expect("the op has a body");
+    let indices: Vec<Value> = cell.iter().map(|index| body.value(b, index)).collect();
+    let captures = read_captures(body, b, op);
+    body.inline(b, block, &indices, &[], captures)[0]
+}
+
+/// The numbers of a list in which [`DYNAMIC`] stands for the next of `values`.
+struct Mixed(Vec<i64>, Vec<Value>);
+
+impl Mixed {
+    fn new(numbers: &[i64], values: &[Value]) -> Self {
+        Self(numbers.to_vec(), values.to_vec())
+    }
+
+    fn read(&self, body: &mut Body, b: &mut Builder) -> Vec<Coordinate> {
+        let mut values = self.1.iter();
+        let mut coordinate = |&number: &i64| {
+            let value = match number {
+                DYNAMIC => body.read(b, *values.next().expect("the op is verified"), &[]),
+                _ => arith::index(b, number),
+            };
+            body.coordinate(b, value)
+        };
+        self.0.iter().map(&mut coordinate).collect()
+    }
+}
+
+fn pad(b: &mut Builder, op: Pad, ty: Type) -> Value {
+    let (source, low) = (op.source(b), Mixed::new(op.static_low(b), op.low(b)));
+    let sizes = shape(b, source).to_vec();
+    generate(b, ty, |body, b, cell| {
+        if points(&sizes) == 0 {
+            return region_element(body, b, op.op(), cell);
+        }
+        let spans = low.read(body, b).into_iter().zip(sizes).map(|(offset, size)| Span::contiguous(offset, size));
+        let mut guard = Guard::default();
+        let inner: Vec<_> = spans.zip(cell).map(|(span, index)| span.find(body, b, index, &mut guard)).collect();
+        guard.choose(b, ty.element_or_self(b), |b, is_inside| match is_inside {
+            true => body.read(b, source, &inner),
+            false => region_element(body, b, op.op(), cell),
+        })
+    })
+}
+
+/// The box that a slicing op takes, of which a rank-reduced tensor has only the `kept` axes.
+struct Slice {
+    offsets: Mixed,
+    strides: Mixed,
+    sizes: Vec<i64>,
+    kept: Vec<usize>,
+}
+
+impl Slice {
+    fn new(offsets: Mixed, strides: Mixed, sizes: &[i64], part: &[i64]) -> Option<Self> {
+        Some(Self { offsets, strides, sizes: sizes.to_vec(), kept: kept_dims(sizes, part)? })
+    }
+
+    fn spans(&self, body: &mut Body, b: &mut Builder) -> Vec<Span> {
+        let axes = self.offsets.read(body, b).into_iter().zip(self.strides.read(body, b)).zip(&self.sizes);
+        axes.map(|((offset, stride), &size)| Span { offset, stride, size }).collect()
+    }
+}
+
+fn extract_slice(b: &mut Builder, op: ExtractSlice, ty: Type) -> Option<Value> {
+    let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
+    let strides = Mixed::new(op.static_strides(b), op.strides(b));
+    let (source, slice) = (op.source(b), Slice::new(offsets, strides, op.static_sizes(b), ty.shape(b)?)?);
+    Some(generate(b, ty, |body, b, cell| {
+        let mut position = vec![Coordinate::from(0); slice.sizes.len()];
+        slice.kept.iter().zip(cell).for_each(|(&axis, index)| position[axis] = index.clone());
+        let cell: Vec<_> = slice.spans(body, b).iter().zip(&position).map(|(span, at)| span.at(body, b, at)).collect();
+        body.read(b, source, &cell)
+    }))
+}
+
+fn insert_slice(b: &mut Builder, op: InsertSlice) -> Option<Value> {
+    let (source, dest) = (op.source(b), op.dest(b));
+    let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
+    let strides = Mixed::new(op.static_strides(b), op.strides(b));
+    let slice = Slice::new(offsets, strides, op.static_sizes(b), shape(b, source))?;
+    if points(&slice.sizes) == 0 {
+        return Some(dest);
+    }
+    let overlaps_itself = slice.strides.0.iter().zip(&slice.sizes).any(|(&stride, &size)| stride == 0 && size > 1);
+    let mut axes = vec![None; slice.sizes.len()];
+    slice.kept.iter().enumerate().for_each(|(source_axis, &axis)| axes[axis] = Some(source_axis));
+    (!overlaps_itself).then(|| overlay(b, dest, source, &axes, |body, b| slice.spans(body, b)))
+}
+
+fn insert(b: &mut Builder, op: Insert) -> Value {
+    let indices = Mixed::new(&vec![DYNAMIC; op.indices(b).len()], op.indices(b));
+    overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.0.len()], |body, b| {
+        indices.read(body, b).into_iter().map(|index| Span::contiguous(index, 1)).collect()
+    })
+}
+
+/// `dest` with `source` in the cells that a span on each axis picks. `axes` says which axis of `source`, if any, runs
+/// along each span; one that runs along several lies on their diagonal.
+pub(super) fn overlay(
+    b: &mut Builder,
+    dest: Value,
+    source: Value,
+    axes: &[Option<usize>],
+    spans: impl FnOnce(&mut Body, &mut Builder) -> Vec<Span>,
+) -> Value {
+    let ty = b.ty(dest);
+    generate(b, ty, |body, b, cell| {
+        let mut inner: Vec<Option<Coordinate>> = vec![None; shape(b, source).len()];
+        let mut guard = Guard::default();
+        for ((span, index), &axis) in spans(body, b).iter().zip(cell).zip(axes) {
+            let position = span.find(body, b, index, &mut guard);
+            if let Some(earlier) = axis.and_then(|axis| inner[axis].replace(position.clone())) {
+                let apart = body.compute(b, &(AffineExpr::Dim(0) - AffineExpr::Dim(1)), &[earlier, position]);
+                guard.require_within(body, b, &apart, 1);
+            }
+        }
+        let inner: Vec<Coordinate> = inner.into_iter().flatten().collect();
+        guard.choose(b, ty.element_or_self(b), |b, is_inside| match is_inside {
+            true => body.read(b, source, &inner),
+            false => body.read(b, dest, cell),
+        })
+    })
+}

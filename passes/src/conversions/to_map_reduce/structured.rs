@@ -1,0 +1,177 @@
+//! `linalg.generic` and the named ops.
+//!
+//! Such an op means its loop nest, run in order. So the loops that an output's map leaves out fold into that output,
+//! whatever the iterator types say.
+
+use ptxir_core::affine::{AffineMap, Atom, IndexExpr};
+use ptxir_core::{Builder, Ir, Value};
+use ptxir_dialects::linalg::Structured;
+use ptxir_dialects::tensor::{Slot, inverse_map};
+use rustc_hash::FxHashSet;
+
+use super::guards::Span;
+use super::layout::overlay;
+use super::read_captures;
+use crate::map_reduce::{
+    Accumulator, Body, Coordinate, Draft, Fold, Output, POINT_LIMIT, points, set_yielded, shape, yielded,
+};
+
+/// The outputs that run along the same loops, and so become one op.
+struct Group {
+    parallel: Vec<i64>,
+    reduction: Vec<i64>,
+    /// A point of the linalg op, in terms of those loops.
+    point: Vec<IndexExpr>,
+    outputs: Vec<Destination>,
+}
+
+struct Destination {
+    /// Its position among the outputs.
+    number: usize,
+    /// The cell that each parallel point updates.
+    cells: Slot,
+    /// For an output with cells that no point updates, where each coordinate lies.
+    partial: Option<Vec<Axis>>,
+}
+
+/// `offset + stride * loop`, or a constant.
+struct Axis {
+    along: Option<usize>,
+    stride: i64,
+    offset: i64,
+}
+
+/// The values that stand for the op's results. `None` means that nothing was built.
+pub(super) fn convert(b: &mut Builder, op: Structured) -> Option<Vec<Value>> {
+    let (extents, maps, mut results) = (op.extents(b), op.maps(b), op.outputs(b).to_vec());
+    if extents.iter().any(|&extent| extent < 0) || points(&extents) > POINT_LIMIT {
+        return None;
+    }
+    if points(&extents) > 0 {
+        for group in groups(b, op, &extents, &maps)? {
+            for (destination, value) in group.outputs.iter().zip(build(b, op, &maps, &group)) {
+                results[destination.number] = destination.complete(b, value);
+            }
+        }
+    }
+    Some(results)
+}
+
+fn groups(ir: &Ir, op: Structured, extents: &[i64], maps: &[AffineMap]) -> Option<Vec<Group>> {
+    let mut groups: Vec<(Vec<usize>, Group)> = Vec::new();
+    let varying = || (0..extents.len()).filter(|&dim| extents[dim] > 1);
+    for (number, (&source, map)) in op.outputs(ir).iter().zip(&maps[op.inputs(ir).len()..]).enumerate() {
+        let (along, across): (Vec<usize>, Vec<usize>) =
+            varying().partition(|&dim| map.results().iter().any(|index| index.uses_dim(dim)));
+        let place = groups.iter().position(|(known, _)| *known == along).unwrap_or_else(|| {
+            let mut point = vec![IndexExpr::from(0); extents.len()];
+            along
+                .iter()
+                .chain(&across)
+                .enumerate()
+                .for_each(|(id, &dim)| point[dim] = IndexExpr::var(id, extents[dim]));
+            let [parallel, reduction] = [&along, &across].map(|dims| dims.iter().map(|&dim| extents[dim]).collect());
+            groups.push((along.clone(), Group { parallel, reduction, point, outputs: Vec::new() }));
+            groups.len() - 1
+        });
+        let group = &mut groups[place].1;
+        let cell = IndexExpr::apply(map, &group.point)?;
+        let cells = Slot { source, map: IndexExpr::to_map(group.parallel.len(), &cell) };
+        let is_covered = inverse_map(&cells.map, &group.parallel, shape(ir, source)).is_some();
+        let partial = if is_covered { None } else { Some(axes(&cell, group.parallel.len())?) };
+        cells.is_in_bounds(ir, &group.parallel).then_some(())?;
+        group.outputs.push(Destination { number, cells, partial });
+    }
+    let groups: Vec<Group> = groups.into_iter().map(|(_, group)| group).collect();
+    (groups.len() == 1 || groups.iter().all(|group| stands_alone(ir, op, group))).then_some(groups)
+}
+
+/// The coordinates of a cell, if each follows at most one loop and each loop is followed.
+fn axes(cell: &[IndexExpr], loops: usize) -> Option<Vec<Axis>> {
+    let axis = |index: &IndexExpr| match *index.terms() {
+        [] => Some(Axis { along: None, stride: 1, offset: index.offset() }),
+        [(Atom::Var { id, .. }, stride)] => Some(Axis { along: Some(id), stride, offset: index.offset() }),
+        _ => None,
+    };
+    let axes: Vec<Axis> = cell.iter().map(axis).collect::<Option<_>>()?;
+    (0..loops).all(|id| axes.iter().any(|axis| axis.along == Some(id))).then_some(axes)
+}
+
+/// Whether neither the group's outputs nor an assertion depends on the running value of another output.
+fn stands_alone(ir: &Ir, op: Structured, group: &Group) -> bool {
+    let (block, first) = (op.body(ir), op.inputs(ir).len());
+    let is_own = |number| group.outputs.iter().any(|destination| destination.number == number);
+    let running = ir.arguments(block).iter().skip(first).enumerate();
+    let mut foreign: FxHashSet<Value> = running.filter(|&(number, _)| !is_own(number)).map(|(_, &it)| it).collect();
+    for op in ir.ops(block) {
+        if ir.walk(op).flat_map(|inner| ir.operands(inner)).any(|operand| foreign.contains(operand)) {
+            if !ir.is_effect_free(op) {
+                return false;
+            }
+            foreign.extend(ir.results(op));
+        }
+    }
+    group.outputs.iter().all(|destination| !foreign.contains(&yielded(ir, block)[destination.number]))
+}
+
+/// Builds the op for a group, and returns a tensor for each of its outputs.
+fn build(b: &mut Builder, op: Structured, maps: &[AffineMap], group: &Group) -> Vec<Value> {
+    let mut draft = Draft::pointwise(b, &group.parallel);
+    let mut running = Vec::new();
+    if !group.reduction.is_empty() {
+        let combine = Body::new(b.new_block(), &[&group.parallel[..], &group.reduction].concat());
+        let mut accumulators = Vec::new();
+        for Destination { number, cells, .. } in &group.outputs {
+            let ty = cells.element(b);
+            let (in_combine, in_post) = (combine.add_argument(b, ty), draft.post.add_argument(b, ty));
+            accumulators.push(Accumulator { init: cells.clone(), in_combine, in_post, in_merge: None });
+            running.push((op.inputs(b).len() + number, in_combine));
+        }
+        let finals: Vec<Value> = accumulators.iter().map(|accumulator| accumulator.in_post).collect();
+        set_yielded(b, draft.post.block, &finals);
+        draft.fold = Some(Fold { combine, merge: None, accumulators });
+    }
+
+    let body = draft.bodies().last().expect("there is a body");
+    let (point, source) = (Coordinate::all(&group.point), op.body(b));
+    let inside = &mut b.inside(body.block);
+    let mut arguments = Vec::new();
+    for (position, argument) in inside.arguments(source).to_vec().into_iter().enumerate() {
+        let slot = Slot { source: inside.operands(op)[position], map: maps[position].clone() };
+        arguments.push(match running.iter().find(|&&(at, _)| at == position) {
+            Some(&(_, accumulator)) => accumulator,
+            None if inside.is_used(argument) => body.read_slot(inside, &slot, &point),
+            None => argument,
+        });
+    }
+    let captures = read_captures(body, inside, op);
+    let values = body.inline(inside, source, &arguments, &point, captures);
+    let values: Vec<Value> = group.outputs.iter().map(|destination| values[destination.number]).collect();
+    set_yielded(b, body.block, &values);
+
+    draft.outputs = group.outputs.iter().map(|destination| destination.output(b, &group.parallel)).collect();
+    draft.build(b).results(b).to_vec()
+}
+
+impl Destination {
+    /// The whole output, or just the cells that are updated.
+    fn output(&self, ir: &Ir, parallel: &[i64]) -> Output {
+        let (ty, map) = match self.partial {
+            None => (ir.ty(self.cells.source), self.cells.map.clone()),
+            Some(_) => (ir.tensor_type(parallel, self.cells.element(ir)), AffineMap::identity(parallel.len())),
+        };
+        Output { ty, map, replaces: None }
+    }
+
+    /// The whole output, given the tensor that was built for [`output`](Self::output).
+    fn complete(&self, b: &mut Builder, built: Value) -> Value {
+        let Some(axes) = &self.partial else { return built };
+        let span = |axis: &Axis| {
+            let size = axis.along.map_or(1, |id| shape(b, built)[id]);
+            Span { offset: axis.offset.into(), stride: axis.stride.into(), size }
+        };
+        let spans: Vec<Span> = axes.iter().map(span).collect();
+        let along: Vec<Option<usize>> = axes.iter().map(|axis| axis.along).collect();
+        overlay(b, self.cells.source, built, &along, |_, _| spans)
+    }
+}

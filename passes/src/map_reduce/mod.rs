@@ -1,0 +1,80 @@
+//! What the passes that build and rewrite `tensor.map_reduce` share.
+//!
+//! A [`Draft`] is an op taken apart: its [`Body`]s gain slots as code is inlined into them, and whatever is unused by
+//! the end is left out when it is put together again.
+
+mod body;
+mod draft;
+mod indices;
+mod monoid;
+mod prune;
+
+pub(crate) use body::{Body, Coordinate};
+pub(crate) use draft::{Accumulator, Draft, Fold, MergeArguments, Output};
+pub(crate) use indices::holds;
+pub(crate) use monoid::{Monoid, Updates, has_identities};
+use ptxir_core::{Block, Builder, Ir, Location, Op, Trait, Type, Value, View};
+use ptxir_dialects::cf::Assert;
+use ptxir_dialects::tensor::{self, MapReduce};
+
+/// The most cells in a tensor, or points in an op. Index arithmetic cannot overflow below it.
+pub(crate) const POINT_LIMIT: i64 = 1 << 52;
+
+/// The number of points in a box, or `i64::MAX` if that is more.
+pub(crate) fn points(extents: &[i64]) -> i64 {
+    extents.iter().fold(1, |count, &extent| count.saturating_mul(extent))
+}
+
+/// The extents of a ranked tensor. A scalar has none.
+pub(crate) fn shape(ir: &Ir, value: Value) -> &[i64] {
+    ir.ty(value).shape(ir).unwrap_or(&[])
+}
+
+pub(crate) fn is_scalar(ir: &Ir, ty: Type) -> bool {
+    ty.bit_width(ir).is_some()
+}
+
+/// Whether a slot can read a value of this type.
+pub(crate) fn is_static(ir: &Ir, ty: Type) -> bool {
+    let is_sized = || ty.is_tensor(ir) && ty.static_shape(ir).is_some_and(|shape| points(shape) <= POINT_LIMIT);
+    is_scalar(ir, ty) || is_sized() && is_scalar(ir, ty.element_or_self(ir))
+}
+
+/// Whether the op, leaving aside those inside it, makes only scalars and has no effect but to assert.
+pub(crate) fn is_scalar_code(ir: &Ir, op: Op) -> bool {
+    let is_harmless = ir.has_trait(op, Trait::RecursiveEffects) || ir.is::<Assert>(op) || ir.is_effect_free(op);
+    is_harmless
+        && !ir.is::<MapReduce>(op)
+        && ir.results(op).all(|result| is_scalar(ir, ir.ty(result)))
+        && ir.operands(op).iter().all(|&operand| is_static(ir, ir.ty(operand)))
+}
+
+pub(crate) fn holds_only_scalar_code(ir: &Ir, op: impl View) -> bool {
+    ir.walk(op).skip(1).all(|inner| is_scalar_code(ir, inner))
+}
+
+/// The op as a `tensor.map_reduce` that can become a [`Draft`].
+pub(crate) fn editable(ir: &Ir, op: Op) -> Option<MapReduce> {
+    let op = ir.cast::<MapReduce>(op)?;
+    let has_points = (1..=POINT_LIMIT).contains(&points(&op.extents(ir)));
+    let reads_numbers = ir.operands(op).iter().all(|&source| is_static(ir, ir.ty(source)));
+    (has_points && reads_numbers && holds_only_scalar_code(ir, op)).then_some(op)
+}
+
+/// What the block's terminator hands on.
+pub(crate) fn yielded(ir: &Ir, block: Block) -> &[Value] {
+    ir.operands(ir.terminator(block).expect("a body ends in a yield"))
+}
+
+/// Makes the block yield these values, whether or not it has its terminator yet.
+pub(crate) fn set_yielded(ir: &mut Ir, block: Block, values: &[Value]) {
+    match ir.terminator(block) {
+        Some(terminator) => ir.set_operands(terminator, values),
+        None => drop(tensor::Yield::build(&mut Builder::at_end(ir, block, Location::UNKNOWN), values)),
+    }
+}
+
+/// The op and all ops inside it, for each of `ops`.
+fn with_nested(ir: &Ir, ops: impl IntoIterator<Item = Op>) -> Vec<Op> {
+    ops.into_iter().flat_map(|op| ir.walk(op)).collect()
+}

@@ -1,0 +1,68 @@
+//! When computing an element again beats storing it.
+
+use ptxir_core::{Ir, Op, Trait, Value, View};
+use ptxir_dialects::arith::{DivF, ExtF, ExtSI, ExtUI, IndexCast, RemF};
+use ptxir_dialects::tensor::{LoopIndex, MapReduce};
+use rustc_hash::FxHashSet;
+
+use crate::map_reduce::{editable, points, shape};
+
+/// The most simple ops that are repeated for each reader.
+const CHEAP: usize = 6;
+
+/// The most simple ops that are repeated for each time that a reader reads an element.
+const VERY_CHEAP: usize = 3;
+
+/// The ops of a pointwise body that take an instruction, if each takes about one.
+fn simple_ops(ir: &Ir, op: MapReduce) -> Option<Vec<Op>> {
+    let is_idle =
+        |op| ir.has_trait(op, Trait::Constant) || ir.has_trait(op, Trait::Terminator) || ir.is::<LoopIndex>(op);
+    let is_simple = |&op: &Op| {
+        ir.name(op).starts_with("arith.") && ir.has_trait(op, Trait::Pure) && !ir.is::<DivF>(op) && !ir.is::<RemF>(op)
+    };
+    let ops: Vec<Op> = ir.ops(op.post_block(ir)).filter(|&op| !is_idle(op)).take(CHEAP + 1).collect();
+    (ops.len() <= CHEAP && ops.iter().all(is_simple)).then_some(ops)
+}
+
+/// Whether no reader loses by doing the op's work: it copies or widens one tensor, or reads nothing at all.
+pub(super) fn is_free(ir: &Ir, op: MapReduce) -> bool {
+    let widens = |&op: &Op| ir.is::<ExtF>(op) || ir.is::<ExtSI>(op) || ir.is::<ExtUI>(op) || ir.is::<IndexCast>(op);
+    simple_ops(ir, op).is_some_and(|ops| match ir.operands(op).len() {
+        0 => true,
+        1 => ops.len() <= VERY_CHEAP && ops.iter().all(widens),
+        _ => false,
+    })
+}
+
+/// Whether the op is cheap, and inlining it everywhere saves its tensor without moving more bytes.
+pub(super) fn is_worth_repeating(ir: &Ir, op: MapReduce) -> bool {
+    let Some(ops) = simple_ops(ir, op) else { return false };
+    let own_points = points(op.parallel(ir));
+    let may_be_reread = ops.len() <= VERY_CHEAP && ir.operands(op).len() <= 2;
+    let mut readers = FxHashSet::default();
+    for used in op.results(ir).flat_map(|result| ir.uses(result)) {
+        let Some(reader) = ir.ancestors(used.user).find_map(|outer| ir.cast::<MapReduce>(outer)) else { return false };
+        let is_slot = used.user == reader.op();
+        let is_extra = is_slot && ir.operand_range(reader, 2).contains(&used.index);
+        let rereads = points(&if is_extra { reader.parallel(ir).to_vec() } else { reader.extents(ir) }) > own_points;
+        let is_init = is_slot && ir.operand_range(reader, 0).contains(&used.index);
+        if is_init || rereads && (!may_be_reread || !is_extra && is_contraction(ir, reader)) {
+            return false;
+        }
+        readers.insert(reader);
+    }
+    let bytes = |value: Value| {
+        let width = ir.ty(value).element_or_self(ir).byte_width(ir).unwrap_or(0);
+        i128::from(points(shape(ir, value)).min(own_points)) * width as i128
+    };
+    let (read, written): (i128, i128) =
+        (ir.operands(op).iter().copied().map(bytes).sum(), op.results(ir).map(bytes).sum());
+    let count = readers.len() as i128;
+    count * read <= read + (1 + count) * written && readers.iter().all(|reader| editable(ir, reader.op()).is_some())
+}
+
+/// Whether the op reads several inputs, and each many times. Such a combiner is worth keeping bare.
+fn is_contraction(ir: &Ir, op: MapReduce) -> bool {
+    let (inputs, all) = (op.input_sources(ir), points(&op.extents(ir)));
+    inputs.len() > 1 && inputs.iter().all(|&input| points(shape(ir, input)) < all)
+}

@@ -1,0 +1,57 @@
+//! Fuses `tensor.map_reduce` ops, so that fewer tensors are stored.
+
+mod cost;
+mod epilogue;
+mod inits;
+mod producers;
+mod reads;
+mod recompute;
+
+use ptxir_core::{Block, Ir, Op, Result, View};
+use ptxir_dialects::func::Func;
+use ptxir_dialects::tensor::MapReduce;
+
+use crate::{Pass, canonicalize, cse, pass};
+
+/// The most reads that fusion gathers in one op. Each tensor will be a parameter of its kernel.
+const READ_LIMIT: usize = 96;
+
+/// Simplified bodies can allow more fusion, but seldom more than once.
+const ROUND_LIMIT: usize = 4;
+
+pass! {
+    /// Inlines pointwise `tensor.map_reduce` ops into those that read them, and sinks them into the reductions that
+    /// they read.
+    FuseMapReduce = "fuse-map-reduce" on Func {}
+}
+
+impl Pass for FuseMapReduce {
+    fn run(&self, ir: &mut Ir, func: Op) -> Result<()> {
+        let is_fusible = |&block: &Block| ir.ops(block).any(|op| ir.is::<MapReduce>(op));
+        let blocks: Vec<Block> = ir.blocks(Func::unchecked(func).body(ir)).filter(is_fusible).collect();
+        let size = |ir: &Ir| ir.walk(func).map(|op| 1 + ir.operands(op).len()).sum::<usize>();
+        for _ in 0..if blocks.is_empty() { 0 } else { ROUND_LIMIT } {
+            let before = size(ir);
+            for &block in &blocks {
+                if ir.is_block_live(block) {
+                    fuse(ir, block);
+                }
+            }
+            canonicalize(ir, func);
+            cse(ir, func);
+            if size(ir) == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The rules that never add work go first, so that work is repeated only to save a tensor that they could not.
+fn fuse(ir: &mut Ir, block: Block) {
+    recompute::run(ir, block, cost::is_free);
+    epilogue::run(ir, block, epilogue::belongs_with_producer);
+    producers::run(ir, block);
+    epilogue::run(ir, block, |ir, producer, _, _| !producer.is_pointwise(ir));
+    recompute::run(ir, block, cost::is_worth_repeating);
+}

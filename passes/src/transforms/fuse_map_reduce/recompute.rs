@@ -1,0 +1,43 @@
+//! Inlines chosen pointwise ops into every reader.
+//!
+//! Ops are visited from the first, and each is judged as it is after taking in its own producers. So a chain of cheap
+//! ops counts as their sum, and nothing larger than one chosen body is ever copied.
+
+use ptxir_core::{Block, Ir, Op, Value, View};
+use ptxir_dialects::tensor::MapReduce;
+use rustc_hash::FxHashSet;
+
+use super::inits;
+use super::reads::{Listed, inline_producer};
+use crate::map_reduce::{Draft, editable};
+
+/// `is_chosen` is asked about pointwise ops without effects.
+pub(super) fn run(ir: &mut Ir, block: Block, is_chosen: fn(&Ir, MapReduce) -> bool) {
+    let mut chosen: FxHashSet<MapReduce> = FxHashSet::default();
+    for op in ir.ops(block).collect::<Vec<Op>>() {
+        let Some(mut op) = editable(ir, op) else { continue };
+        let chosen_producer = |ir: &Ir, value: Value| ir.producer(value).filter(|producer| chosen.contains(producer));
+        let used = ir.walk(op).flat_map(|inner| ir.operands(inner));
+        let producers: Vec<MapReduce> = used.filter_map(|&value| chosen_producer(ir, value)).collect();
+        if !producers.is_empty() {
+            let mut draft = Draft::open(ir, op);
+            for body in draft.bodies() {
+                for read in Listed::default().advance(ir, body) {
+                    if let Some(producer) = chosen_producer(ir, read.source) {
+                        inline_producer(ir, body, producer, &[read]);
+                    }
+                }
+            }
+            inits::read_through_copies(ir, op, &mut draft);
+            op = draft.replace(ir, op);
+            for producer in producers {
+                if ir.is_live(producer) && !ir.has_used_results(producer) {
+                    ir.erase_op(producer);
+                }
+            }
+        }
+        if op.is_pointwise(ir) && ir.is_effect_free(op.op()) && is_chosen(ir, op) {
+            chosen.insert(op);
+        }
+    }
+}
