@@ -68,7 +68,7 @@ pub use ptxir_macros::{attr, op, ty};
 pub use registry::{Dialect, Registry};
 pub use symbols::{SymbolTable, SymbolTables, Visibility};
 pub use types::{DYNAMIC, Signedness, TypeKind};
-pub use verifier::verify;
+pub use verifier::{verify, verify_symbol_uses};
 
 /// How deep regions, types, attributes, locations and affine expressions may nest.
 pub const NESTING_LIMIT: usize = 256;

@@ -43,7 +43,7 @@ mod registry;
 mod rewrite;
 pub mod transforms;
 
-pub use manager::{PassManager, PipelineError};
+pub use manager::{Observer, Outcome, PassManager, PipelineError, RunOptions};
 pub use options::PassOption;
 pub use pass::{DeclaredPass, OptionInfo, Pass, PassInfo};
 pub use registry::PassRegistry;

@@ -26,7 +26,9 @@ pub(super) fn verify(ir: &Ir, op: Op) -> Result<()> {
     let successors = def.successors.iter().map(|successor| successor.variadic);
     list_length(ir, op, "successors", successors, ir.successors(op).len())?;
     if !def.parents.is_empty() {
-        let is_allowed = ir.parent_op(op).is_some_and(|parent| def.parents.contains(&ir.name(parent)));
+        // An isolated op stands alone while a nested pipeline runs on it.
+        let is_isolated = def.traits.contains(Trait::Isolated);
+        let is_allowed = ir.parent_op(op).map_or(is_isolated, |parent| def.parents.contains(&ir.name(parent)));
         ensure!(ir, op, is_allowed, "expects parent op '{}'", def.parents.join("' or '"));
     }
     if def.traits.contains(Trait::Elementwise) {

@@ -12,13 +12,19 @@ pub fn verify(ir: &Ir, root: Op) -> Result<()> {
     let mut verifier = Verifier { ir, symbol_users: Vec::new() };
     verifier.op(root, 0)?;
     uses::verify(ir, root)?;
+    check_symbol_uses(ir, verifier.symbol_users)
+}
+
+/// The last part of [`verify`] alone: checks the ops inside `root`, which are otherwise valid, against their symbols.
+pub fn verify_symbol_uses(ir: &Ir, root: Op) -> Result<()> {
+    let users = ir.walk(root).flat_map(|op| ir.interfaces_of(ir.name_id(op)).map(move |check| (op, check)));
+    check_symbol_uses(ir, users)
+}
+
+fn check_symbol_uses<'a>(ir: &Ir, users: impl IntoIterator<Item = (Op, &'a VerifySymbolUses)>) -> Result<()> {
     let mut tables = SymbolTables::default();
-    for (op, check) in verifier.symbol_users {
-        if ir.enclosing_symbol_table(op).is_some() {
-            check.0(op, ir, &mut tables)?;
-        }
-    }
-    Ok(())
+    let mut users = users.into_iter().filter(|&(op, _)| ir.enclosing_symbol_table(op).is_some());
+    users.try_for_each(|(op, check)| check.0(op, ir, &mut tables))
 }
 
 struct Verifier<'a> {

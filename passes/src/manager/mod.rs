@@ -1,9 +1,11 @@
 //! Pipelines of passes.
 
+mod run;
 mod text;
 
+use ptxir_core::Declared;
 use ptxir_core::builtin::Module;
-use ptxir_core::{Declared, Ir, Op, Result};
+pub use run::{Observer, Outcome, RunOptions};
 pub use text::PipelineError;
 
 use crate::pass::AnyPass;
@@ -73,19 +75,5 @@ impl PassManager {
     /// Whether it has no steps.
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
-    }
-
-    /// Runs the pipeline on a verified op, and verifies after each pass that changed something.
-    pub fn run(&self, ir: &mut Ir, op: Op) -> Result<()> {
-        for step in &self.steps {
-            match step {
-                Step::Pass(pass) => pass.run(ir, op).and_then(|()| ptxir_core::verify(ir, op))?,
-                Step::Nested(nested) => {
-                    let chosen: Vec<Op> = ir.children(op).filter(|&child| ir.name(child) == nested.anchor).collect();
-                    chosen.into_iter().try_for_each(|child| nested.run(ir, child))?;
-                }
-            }
-        }
-        Ok(())
     }
 }

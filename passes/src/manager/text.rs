@@ -145,7 +145,7 @@ fn set_option(pass: &mut dyn AnyPass, option: Pair<Rule>) -> Result<()> {
 }
 
 /// The end of a message about a misspelt name.
-fn suggest(wrong: &str, known: impl Iterator<Item = impl AsRef<str>>) -> String {
+pub(super) fn suggest(wrong: &str, known: impl Iterator<Item = impl AsRef<str>>) -> String {
     let scored = known.map(|name| (strsim::osa_distance(wrong, name.as_ref()), name));
     let closest = scored.filter(|(distance, _)| *distance <= wrong.len().div_ceil(3)).min_by_key(|entry| entry.0);
     closest.map(|(_, name)| format!("; did you mean '{}'?", name.as_ref())).unwrap_or_default()

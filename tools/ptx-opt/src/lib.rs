@@ -1,1 +1,44 @@
-//! Runs passes on MLIR text and compiles it to PTX.
+//! The `ptx-opt` command as a library, so that a program can be one with its own dialects and passes.
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     let dialects = ptxir_dialects::registry();
+//!     let mut passes = ptxir_passes::PassRegistry::new();
+//!     ptxir_passes::register(&mut passes);
+//!     // Add your own to both here.
+//!     ptx_opt::opt_main(dialects, passes)
+//! }
+//! ```
+
+mod command;
+mod driver;
+mod error;
+mod expectations;
+mod input;
+mod instruments;
+mod options;
+mod output;
+
+use std::process::ExitCode;
+
+use error::Error;
+use ptxir_core::Registry;
+use ptxir_passes::PassRegistry;
+
+/// Enough to recurse to the nesting limit in an unoptimised build. Only the part that is touched takes memory.
+const STACK_BYTES: usize = 128 << 20;
+
+/// Does what this process's command line asks, and returns its exit status: 0 or 1.
+pub fn opt_main(dialects: Registry, passes: PassRegistry) -> ExitCode {
+    let work = move || command::run(std::env::args_os(), dialects, &passes);
+    let outcome = match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(cause) => Err(Error::Thread(cause)),
+    };
+    match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Error::Reported) => {}
+        Err(error) => output::log(&format!("{}\n", error.to_string().trim_end())),
+    }
+    ExitCode::FAILURE
+}

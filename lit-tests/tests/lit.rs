@@ -1,0 +1,7 @@
+//! Runs every lit test. `cargo test --test lit -- passes/cse` runs those whose path holds that text.
+
+use ptxir_lit_tests::Suite;
+
+fn main() -> std::process::ExitCode {
+    Suite::new(env!("CARGO_MANIFEST_DIR"), env!("CARGO_BIN_EXE_ptxir-filecheck")).tool("ptx-opt").tool("ptx-run").run()
+}

@@ -1,0 +1,141 @@
+//! The way of an input: parse, verify, run the passes, emit.
+
+use ptxir_core::{Context, Diagnostic, Ir, Op, Result, verify};
+use ptxir_parser::{ParseOptions, PrintOptions};
+use ptxir_passes::{PassManager, RunOptions};
+
+use crate::input::{Part, Source};
+use crate::instruments::Instruments;
+use crate::options::Options;
+use crate::{Error, expectations, output};
+
+const STABLEHLO_ADVICE: &str =
+    "this is StableHLO; convert it to linalg with `iree-opt --iree-stablehlo-input-transformation-pipeline`";
+
+pub(crate) struct Driver<'a> {
+    context: Context,
+    options: &'a Options,
+    pipeline: &'a PassManager,
+    source: &'a Source,
+    instruments: Instruments<'a>,
+}
+
+impl<'a> Driver<'a> {
+    pub(crate) fn new(context: Context, options: &'a Options, pipeline: &'a PassManager, source: &'a Source) -> Self {
+        let instruments = Instruments::new(&options.watching, print_options(options));
+        Self { context, options, pipeline, source, instruments }
+    }
+
+    /// Processes every part, even after one has failed. Standard output then still gets the others; a file does not.
+    pub(crate) fn run(mut self) -> Result<(), Error> {
+        let options = self.options;
+        let (mut outputs, mut succeeded) = (Vec::new(), true);
+        for part in self.source.parts(options.reading.split_input_file.as_deref()) {
+            let mut ir = Ir::new(self.context.clone());
+            let outcome = self.process(&mut ir, part);
+            let mut diagnostics = ir.take_reports();
+            diagnostics.extend(outcome.as_ref().err().cloned());
+            succeeded &= self.report(part, diagnostics, outcome.is_ok());
+            outputs.push(outcome.unwrap_or_default());
+        }
+        self.instruments.report();
+        let text = match outputs.len() {
+            1 => outputs.remove(0),
+            _ => outputs.join(&format!("{}\n", options.printing.output_split_marker)),
+        };
+        if succeeded || output::is_stdout(&options.output) {
+            output::write(&options.output, &text)?;
+        }
+        if succeeded { Ok(()) } else { Err(Error::Reported) }
+    }
+
+    fn process(&mut self, ir: &mut Ir, part: Part) -> Result<String> {
+        let (options, name) = (self.options, &self.source.name);
+        let mut parsing = parse_options(options);
+        parsing.first_line = part.first_line;
+        let parse = || ptxir_parser::parse(ir, name, part.text, &parsing);
+        let root = self.instruments.time("Parser", parse).map_err(explain_stablehlo)?;
+        self.instruments.time("Verifier", || verify(ir, root))?;
+        if options.checking.verify_roundtrip {
+            self.check_round_trip(ir, root)?;
+        }
+        self.run_passes(self.pipeline, ir, root)?;
+        self.emit(ir, root)
+    }
+
+    fn run_passes(&mut self, pipeline: &PassManager, ir: &mut Ir, root: Op) -> Result<()> {
+        let mut running = RunOptions::default();
+        running.verify_each = self.options.checking.verify_each;
+        running.threads = usize::from(self.options.mlir_disable_threading);
+        if self.instruments.watches_passes() {
+            running.observer = Some(&mut self.instruments);
+        }
+        pipeline.run_with(ir, root, running)
+    }
+
+    fn emit(&mut self, ir: &mut Ir, root: Op) -> Result<String> {
+        let mut printing = print_options(self.options);
+        printing.assume_verified = self.options.checking.verify_each;
+        Ok(self.instruments.time("Output", || ptxir_parser::print(ir, root, &printing)) + "\n")
+    }
+
+    /// Reads the op back from each of its forms, and compares the generic texts.
+    fn check_round_trip(&self, ir: &Ir, root: Op) -> Result<()> {
+        let print = |ir: &Ir, op, generic| {
+            let mut printing = PrintOptions::default();
+            (printing.generic, printing.debug_info) = (generic, true);
+            ptxir_parser::print(ir, op, &printing)
+        };
+        let reference = print(ir, root, true);
+        for (form, text) in [("custom", &print(ir, root, false)), ("generic", &reference)] {
+            let fault = |what| Diagnostic::error(ir.location(root), format!("the {form} form {what}"));
+            let mut again = Ir::new(self.context.clone());
+            let op = ptxir_parser::parse(&mut again, "<round trip>", text, &parse_options(self.options))
+                .map_err(|cause| fault("does not parse").with_note(cause.location, cause.message))?;
+            let reread = print(&again, op, true);
+            if reread != reference {
+                let (before, after) = reference.lines().zip(reread.lines()).find(|(a, b)| a != b).unwrap_or_default();
+                let change = format!("'{:.400}' became '{:.400}'", before.trim(), after.trim());
+                return Err(fault("does not read back as the same IR").with_note(ir.location(root), change));
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows a part's diagnostics, or how they differ from those it expects. Says whether the part counts as a success.
+    fn report(&self, part: Part, mut diagnostics: Vec<Diagnostic>, mut succeeded: bool) -> bool {
+        if let Some(strictness) = self.options.checking.verify_diagnostics {
+            diagnostics = expectations::mismatches(&self.context, &self.source.name, part, &diagnostics, strictness);
+            succeeded = diagnostics.is_empty();
+        }
+        for diagnostic in &diagnostics {
+            output::log(&ptxir_parser::render(&self.context, diagnostic, &[(&self.source.name, &self.source.text)]));
+        }
+        succeeded
+    }
+}
+
+fn parse_options(options: &Options) -> ParseOptions {
+    let mut parsing = ParseOptions::default();
+    parsing.implicit_module = !options.reading.no_implicit_module;
+    parsing.allow_unregistered = options.reading.allow_unregistered_dialect;
+    parsing
+}
+
+fn print_options(options: &Options) -> PrintOptions {
+    let mut printing = PrintOptions::default();
+    printing.generic = options.printing.mlir_print_op_generic;
+    printing.debug_info = options.printing.mlir_print_debuginfo;
+    printing.local_scope = options.printing.mlir_print_local_scope;
+    printing.elide_elements_over = options.printing.mlir_elide_elementsattrs_if_larger;
+    printing
+}
+
+/// JAX exports StableHLO, so it is the unknown dialect that users are most likely to bring.
+fn explain_stablehlo(error: Diagnostic) -> Diagnostic {
+    if !["stablehlo", "mhlo", "chlo", "vhlo"].iter().any(|dialect| error.message.contains(dialect)) {
+        return error;
+    }
+    let location = error.location;
+    error.with_note(location, STABLEHLO_ADVICE)
+}

@@ -1,0 +1,24 @@
+//! Failures that are not about a place in the IR.
+
+use std::io;
+use std::path::PathBuf;
+
+/// Displays as the whole message.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error(transparent)]
+    Usage(#[from] clap::Error),
+    #[error("error: {message}\n{excerpt}")]
+    Pipeline { message: String, excerpt: String },
+    #[error("error: cannot read '{name}': {cause}")]
+    Read { name: String, cause: io::Error },
+    #[error("{name}:{line}:{column}: error: {message}")]
+    NotText { name: String, line: usize, column: usize, message: &'static str },
+    #[error("error: cannot write '{}': {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("error: cannot start a thread: {0}")]
+    Thread(io::Error),
+    /// The diagnostics are on standard error already.
+    #[error("the input has errors")]
+    Reported,
+}

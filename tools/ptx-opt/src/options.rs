@@ -1,0 +1,138 @@
+//! The command line's flags, apart from those that name passes.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, Parser, ValueEnum};
+
+const SPLIT_MARKER: &str = "// -----";
+
+/// Runs passes on MLIR text.
+#[derive(Debug, Parser)]
+#[command(name = "ptx-opt", version, args_override_self = true, mut_args = accept_boolean_value)]
+pub(crate) struct Options {
+    /// The file to read, or - for standard input
+    #[arg(default_value = "-", value_name = "FILE")]
+    pub(crate) input: PathBuf,
+    /// The file to write, or - for standard output
+    #[arg(short, long = "o", default_value = "-", value_name = "FILE")]
+    pub(crate) output: PathBuf,
+    /// The passes to run, such as 'builtin.module(func.func(cse),inline)'
+    #[arg(short, long, value_name = "PIPELINE")]
+    pub(crate) pass_pipeline: Option<String>,
+    /// List the passes and exit
+    #[arg(long)]
+    pub(crate) list_passes: bool,
+    /// List the dialects and exit
+    #[arg(long)]
+    pub(crate) show_dialects: bool,
+    /// Run on one thread; the output is the same
+    #[arg(long)]
+    pub(crate) mlir_disable_threading: bool,
+    #[command(flatten, next_help_heading = "Reading")]
+    pub(crate) reading: Reading,
+    #[command(flatten, next_help_heading = "Checking")]
+    pub(crate) checking: Checking,
+    #[command(flatten, next_help_heading = "Printing")]
+    pub(crate) printing: Printing,
+    #[command(flatten, next_help_heading = "Watching passes, on standard error")]
+    pub(crate) watching: Watching,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Reading {
+    /// Accept ops, types and attributes of unknown dialects
+    #[arg(long)]
+    pub(crate) allow_unregistered_dialect: bool,
+    /// Take the file's one op as it is, without a module around it
+    #[arg(long)]
+    pub(crate) no_implicit_module: bool,
+    /// Treat the parts between '// -----' lines as separate inputs
+    #[arg(long, value_name = "MARKER", num_args = 0..=1, require_equals = true, default_missing_value = SPLIT_MARKER)]
+    pub(crate) split_input_file: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Checking {
+    /// Compare the diagnostics with the input's 'expected-error {{...}}' comments
+    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pub(crate) verify_diagnostics: Option<Strictness>,
+    /// Verify after each pass that changed something; on unless =false
+    #[arg(long, default_value_t = true)]
+    pub(crate) verify_each: bool,
+    /// Check that the input reads back the same from its custom and generic forms
+    #[arg(long)]
+    pub(crate) verify_roundtrip: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Strictness {
+    All,
+    OnlyExpected,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Printing {
+    /// Print every op in generic form
+    #[arg(long)]
+    pub(crate) mlir_print_op_generic: bool,
+    /// Print locations
+    #[arg(long)]
+    pub(crate) mlir_print_debuginfo: bool,
+    /// Print no aliases
+    #[arg(long)]
+    pub(crate) mlir_print_local_scope: bool,
+    /// Leave out dense constants with more elements than this
+    #[arg(long, value_name = "COUNT")]
+    pub(crate) mlir_elide_elementsattrs_if_larger: Option<u64>,
+    /// The line between the outputs of a split input
+    #[arg(long, value_name = "MARKER", default_value = SPLIT_MARKER)]
+    pub(crate) output_split_marker: String,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Watching {
+    /// Print the pipeline before it runs
+    #[arg(long)]
+    pub(crate) dump_pass_pipeline: bool,
+    /// Print the IR before these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub(crate) mlir_print_ir_before: Vec<String>,
+    /// Print the IR after these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub(crate) mlir_print_ir_after: Vec<String>,
+    /// Print the IR before each pass
+    #[arg(long)]
+    pub(crate) mlir_print_ir_before_all: bool,
+    /// Print the IR after each pass
+    #[arg(long)]
+    pub(crate) mlir_print_ir_after_all: bool,
+    /// Print the IR after a pass only if it changed something
+    #[arg(long)]
+    pub(crate) mlir_print_ir_after_change: bool,
+    /// Print the IR after a pass only if it failed
+    #[arg(long)]
+    pub(crate) mlir_print_ir_after_failure: bool,
+    /// Report the time of each pass
+    #[arg(long)]
+    pub(crate) mlir_timing: bool,
+    /// Report how much each pass changed
+    #[arg(long)]
+    pub(crate) mlir_pass_statistics: bool,
+}
+
+/// Lets a switch be written `--switch=false`, as LLVM's tools do.
+fn accept_boolean_value(arg: Arg) -> Arg {
+    if !matches!(arg.get_action(), ArgAction::SetTrue) {
+        return arg;
+    }
+    let arg = if arg.get_default_values().is_empty() { arg.default_value("false") } else { arg };
+    arg.action(ArgAction::Set)
+        .value_parser(BoolishValueParser::new())
+        .value_name("BOOL")
+        .num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("true")
+        .hide_default_value(true)
+        .hide_possible_values(true)
+}
