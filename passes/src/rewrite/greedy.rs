@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{ConstantPool, PatternSet, REWRITE_DEPTH_LIMIT};
+use crate::transforms::erase_unreachable_blocks;
 
 /// The greedy driver and its settings.
 ///
@@ -47,6 +48,9 @@ impl Greedy {
     pub fn run(&self, ir: &mut Ir, root: impl View, patterns: &PatternSet) -> bool {
         let root = root.op();
         let context = ir.context().clone();
+        if self.simplify_regions {
+            erase_unreachable_blocks(ir, root);
+        }
         for _ in 0..self.max_rounds {
             let before = ir.revision();
             let mut round = Round {

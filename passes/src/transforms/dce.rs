@@ -1,11 +1,15 @@
-//! Dead code elimination.
+//! Dead code elimination: everything is dead until an effect is found to need it.
 
-use ptxir_core::{Ir, Op, Result, View};
+use fixedbitset::FixedBitSet;
+use ptxir_core::interfaces::{EffectKind, Effects, Slot};
+use ptxir_core::{Block, InsertPoint, Ir, Op, OpState, Result, Trait, Use, Value, ValueDef, View};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::analysis::slots::{block_slots, region_slots};
 use crate::{Pass, pass};
 
 pass! {
-    /// Removes ops that nothing needs.
+    /// Removes the ops, blocks, block arguments and carried values that no effect needs, even if they form cycles.
     Dce = "dce" {}
 }
 
@@ -16,11 +20,193 @@ impl Pass for Dce {
     }
 }
 
-/// Runs [`Dce`] on the ops inside `root`.
+/// Runs [`Dce`] on the ops inside `root`. An op that loses a result is replaced by a new one.
 pub fn dce(ir: &mut Ir, root: impl View) {
-    for op in ir.post_order(root).into_iter().rev().skip(1) {
-        if ir.is_live(op) && ir.is_trivially_dead(op) {
-            ir.erase_op(op);
+    let root = root.op();
+    erase_unreachable_blocks(ir, root);
+    let mut marks = Marks::new(ir, root);
+    marks.propagate(ir);
+    marks.sweep(ir, root);
+}
+
+/// Erases the blocks inside `root` that no path from their region's entry leads to.
+pub(crate) fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
+    let (mut regions, mut unreachable) = (ir.regions(root).to_vec(), Vec::new());
+    while let Some(region) = regions.pop() {
+        let mut reached: FxHashSet<Block> = FxHashSet::default();
+        let is_cfg = ir.only_block(region).is_none();
+        let mut pending: Vec<Block> = ir.entry_block(region).into_iter().filter(|_| is_cfg).collect();
+        while let Some(block) = pending.pop() {
+            if reached.insert(block) {
+                pending.extend(ir.block_successors(block));
+            }
+        }
+        for block in ir.blocks(region) {
+            if is_cfg && !reached.contains(&block) {
+                unreachable.push(block);
+            } else {
+                regions.extend(ir.ops(block).flat_map(|op| ir.regions(op)));
+            }
         }
     }
+    ir.erase_blocks(&unreachable);
+}
+
+/// What is known to be live.
+struct Marks {
+    ops: FixedBitSet,
+    /// The slots that could be removed. Their sources are live only if one of their targets is.
+    slots: Vec<Slot>,
+    live_slots: FixedBitSet,
+    slot_of_target: FxHashMap<Value, usize>,
+    sources: FxHashSet<Use>,
+    pending_ops: Vec<Op>,
+    pending_values: Vec<Value>,
+    root: Op,
+}
+
+impl Marks {
+    fn new(ir: &Ir, root: Op) -> Self {
+        let (mut slots, mut pending_ops) = (Vec::new(), vec![root]);
+        for op in ir.walk(root) {
+            if has_own_lasting_effect(ir, op) {
+                pending_ops.push(op);
+            }
+            if op != root && !ir.regions(op).is_empty() {
+                slots.extend(region_slots(ir, op));
+            }
+            let later_blocks = ir.regions(op).iter().flat_map(|&region| ir.blocks(region).skip(1));
+            for block in later_blocks.filter(|&block| can_drop_arguments(ir, block)) {
+                slots.extend(block_slots(ir, block).unwrap_or_default());
+            }
+        }
+        let targets =
+            slots.iter().enumerate().flat_map(|(index, slot)| slot.targets.iter().map(move |&to| (to, index)));
+        Self {
+            ops: FixedBitSet::with_capacity(ir.op_capacity()),
+            live_slots: FixedBitSet::with_capacity(slots.len()),
+            slot_of_target: targets.collect(),
+            sources: slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect(),
+            slots,
+            pending_ops,
+            pending_values: Vec::new(),
+            root,
+        }
+    }
+
+    fn propagate(&mut self, ir: &Ir) {
+        loop {
+            if let Some(value) = self.pending_values.pop() {
+                self.mark_value(ir, value);
+            } else if let Some(op) = self.pending_ops.pop() {
+                self.mark_op(ir, op);
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn mark_value(&mut self, ir: &Ir, value: Value) {
+        // Marking stays inside the root, so that its cost does not depend on what lies around it.
+        let is_inside = |&op: &Op| ir.has_trait(self.root, Trait::Isolated) || ir.encloses(self.root, op);
+        self.pending_ops.extend(ir.defining_op(value).filter(|op| !self.ops.contains(op.index()) && is_inside(op)));
+        if let Some(&slot) = self.slot_of_target.get(&value)
+            && !self.live_slots.put(slot)
+        {
+            let sources = self.slots[slot].sources.iter();
+            self.pending_values.extend(sources.map(|source| ir.operands(source.user)[source.index]));
+        }
+    }
+
+    fn mark_op(&mut self, ir: &Ir, op: Op) {
+        if self.ops.put(op.index()) {
+            return;
+        }
+        let blocks = ir.regions(op).iter().flat_map(|&region| ir.blocks(region));
+        self.pending_ops.extend(blocks.filter_map(|block| ir.terminator(block)));
+        if op != self.root {
+            self.pending_ops.extend(ir.parent_op(op).filter(|parent| !self.ops.contains(parent.index())));
+            let may_hand_on = !ir.regions(op).is_empty() || ir.next_op(op).is_none();
+            let is_needed = |&index: &usize| !(may_hand_on && self.sources.contains(&Use { user: op, index }));
+            let operands = ir.operands(op);
+            self.pending_values.extend((0..operands.len()).filter(is_needed).map(|index| operands[index]));
+        }
+    }
+
+    /// Dead operands go first, then the ops that made them, and last the values that they fed.
+    fn sweep(self, ir: &mut Ir, root: Op) {
+        let is_live = |op: Op| self.ops.contains(op.index());
+        let dead_ops: Vec<Op> = ir.walk_pruned(root, is_live).filter(|&op| !is_live(op)).collect();
+        let dead_slots = || self.live_slots.zeroes().map(|slot| &self.slots[slot]);
+        let dead_uses: FxHashSet<Use> = dead_slots().flat_map(|slot| slot.sources.iter().copied()).collect();
+        let dead_values: FxHashSet<Value> = dead_slots().flat_map(|slot| slot.targets.iter().copied()).collect();
+
+        let mut seen = FxHashSet::default();
+        for user in dead_slots().flat_map(|slot| &slot.sources).map(|source| source.user) {
+            if is_live(user) && seen.insert(user) {
+                erase_operands(ir, user, |index| dead_uses.contains(&Use { user, index }));
+            }
+        }
+        ir.erase_ops(&dead_ops);
+        let mut seen = FxHashSet::default();
+        for &value in dead_slots().flat_map(|slot| &slot.targets) {
+            match ir.value_def(value) {
+                ValueDef::Argument(block, _) if seen.insert(block) => {
+                    let arguments = ir.arguments(block).to_vec();
+                    ir.erase_arguments(block, |index| dead_values.contains(&arguments[index]));
+                }
+                ValueDef::Result(op, _) => erase_results(ir, op, |result| dead_values.contains(&result)),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether the op must stay for its own sake, whatever its regions hold.
+fn has_own_lasting_effect(ir: &Ir, op: Op) -> bool {
+    if ir.has_trait(op, Trait::Symbol) {
+        return true;
+    }
+    if ir.has_trait(op, Trait::Pure) || ir.has_trait(op, Trait::NoEffects) {
+        return false;
+    }
+    let Some(declared) = ir.interface::<Effects>(op) else { return !ir.has_trait(op, Trait::RecursiveEffects) };
+    let mut effects = Vec::new();
+    declared.0(op, ir, &mut effects);
+    effects.iter().any(|effect| !matches!(effect.kind, EffectKind::Read | EffectKind::Allocate))
+}
+
+/// A branch with a list of successors divides its operands among them in a way of its own, so it is left as it is.
+fn can_drop_arguments(ir: &Ir, block: Block) -> bool {
+    let has_fixed_successors = |edge: Use| ir.def(edge.user).successors.iter().all(|successor| !successor.variadic);
+    !ir.arguments(block).is_empty() && ir.predecessors(block).all(has_fixed_successors)
+}
+
+fn erase_operands(ir: &mut Ir, op: Op, is_dead: impl Fn(usize) -> bool) {
+    let operands = ir.operands(op).to_vec();
+    let kept = |range: std::ops::Range<usize>| -> Vec<Value> {
+        range.filter(|&index| !is_dead(index)).map(|index| operands[index]).collect()
+    };
+    if ir.def(op).segment_sizes.is_none() {
+        return ir.set_operands(op, &kept(0..operands.len()));
+    }
+    // From the last group back, so that positions stay as they were.
+    for group in (0..ir.def(op).operands.len()).rev() {
+        ir.set_operand_group(op, group, &kept(ir.operand_range(op, group)));
+    }
+}
+
+fn erase_results(ir: &mut Ir, op: Op, is_dead: impl Fn(Value) -> bool) {
+    let kept: Vec<Value> = ir.results(op).filter(|&result| !is_dead(result)).collect();
+    let mut state = OpState::like(ir, op);
+    state.result_types = kept.iter().map(|&result| ir.ty(result)).collect();
+    for old in ir.regions(op).to_vec() {
+        let new = ir.new_region();
+        ir.move_blocks(old, new);
+        state.regions.push(new);
+    }
+    let smaller = ir.new_op(&state);
+    ir.move_op(smaller, InsertPoint::Before(op));
+    kept.into_iter().zip(ir.results(smaller)).for_each(|(old, new)| ir.replace_uses(old, new));
+    ir.erase_op(op);
 }

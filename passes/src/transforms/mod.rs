@@ -5,12 +5,17 @@ mod cse;
 mod dce;
 mod derive_merges;
 mod fuse_map_reduce;
+mod inline;
+mod symbol_dce;
 
 pub use canonicalize::{Canonicalize, RegionSimplify, canonicalize};
 pub use cse::{Cse, cse};
+pub(crate) use dce::erase_unreachable_blocks;
 pub use dce::{Dce, dce};
 pub use derive_merges::DeriveMerges;
 pub use fuse_map_reduce::FuseMapReduce;
+pub use inline::Inline;
+pub use symbol_dce::SymbolDce;
 
 use crate::PassRegistry;
 
@@ -18,6 +23,8 @@ pub(crate) fn register(passes: &mut PassRegistry) {
     passes.add::<Canonicalize>();
     passes.add::<Cse>();
     passes.add::<Dce>();
+    passes.add::<Inline>();
+    passes.add::<SymbolDce>();
     passes.add::<DeriveMerges>();
     passes.add::<FuseMapReduce>();
 }
