@@ -25,16 +25,14 @@ struct Node {
 impl DominatorTree {
     /// The tree of a region as it is now.
     pub fn new(ir: &Ir, region: Region) -> Self {
-        let mut graph = DiGraph::<Block, ()>::new();
-        let indices: FxHashMap<Block, NodeIndex> =
-            ir.blocks(region).map(|block| (block, graph.add_node(block))).collect();
-        for from in graph.node_indices() {
-            for &to in ir.block_successors(graph[from]).iter().filter_map(|successor| indices.get(successor)) {
-                graph.add_edge(from, to, ());
-            }
-        }
-        let Some(entry) = graph.node_indices().next() else { return Self::default() };
-        let dominators = simple_fast(&graph, entry);
+        Self::of_graph(control_flow(ir, region), ir.entry_block(region))
+    }
+
+    /// The forest of a graph that may be entered at any of `starts`.
+    fn of_graph((mut graph, nodes): ControlFlow, starts: impl IntoIterator<Item = Block>) -> Self {
+        let root = graph.add_node(None);
+        graph.extend_with_edges(starts.into_iter().map(|start| (root, nodes[&start])));
+        let dominators = simple_fast(&graph, root);
         let mut children = vec![Vec::new(); graph.node_count()];
         for node in graph.node_indices().rev() {
             if let Some(parent) = dominators.immediate_dominator(node) {
@@ -42,12 +40,14 @@ impl DominatorTree {
             }
         }
 
-        let (mut tree, mut pending) = (Self::default(), vec![(entry, None)]);
+        let (mut tree, mut pending) = (Self::default(), vec![(root, None)]);
         while let Some((node, parent)) = pending.pop() {
-            let position = tree.nodes.len();
-            tree.positions.insert(graph[node], position);
-            tree.nodes.push(Node { block: graph[node], parent, end: position + 1 });
-            pending.extend(children[node.index()].iter().map(|&child| (child, Some(position))));
+            let position = graph[node].map(|block| {
+                tree.positions.insert(block, tree.nodes.len());
+                tree.nodes.push(Node { block, parent, end: tree.nodes.len() + 1 });
+                tree.nodes.len() - 1
+            });
+            pending.extend(children[node.index()].iter().map(|&child| (child, position)));
         }
         for position in (0..tree.nodes.len()).rev() {
             if let Node { parent: Some(parent), end, .. } = tree.nodes[position] {
@@ -77,4 +77,47 @@ impl DominatorTree {
     pub fn pre_order(&self) -> impl Iterator<Item = Block> {
         self.nodes.iter().map(|node| node.block)
     }
+}
+
+/// The post-dominator tree of the blocks of one region that reach an exit: a block without successors.
+#[derive(Debug, Default)]
+pub struct PostDominatorTree(DominatorTree);
+
+impl PostDominatorTree {
+    /// The tree of a region as it is now.
+    pub fn new(ir: &Ir, region: Region) -> Self {
+        let (mut graph, nodes) = control_flow(ir, region);
+        graph.reverse();
+        let exits = ir.blocks(region).filter(|&block| ir.block_successors(block).is_empty());
+        Self(DominatorTree::of_graph((graph, nodes), exits))
+    }
+
+    /// Whether some path from the block leads to an exit.
+    pub fn reaches_exit(&self, block: Block) -> bool {
+        self.0.is_reachable(block)
+    }
+
+    /// Whether every path from `b` to an exit passes through `a`. That holds for any `a` if there is no such path.
+    pub fn post_dominates(&self, a: Block, b: Block) -> bool {
+        self.0.dominates(a, b)
+    }
+
+    /// The closest other block that post-dominates this one.
+    pub fn immediate_post_dominator(&self, block: Block) -> Option<Block> {
+        self.0.immediate_dominator(block)
+    }
+}
+
+/// The branches between a region's blocks, and each block's node. A node without a block is an added root.
+type ControlFlow = (DiGraph<Option<Block>, ()>, FxHashMap<Block, NodeIndex>);
+
+fn control_flow(ir: &Ir, region: Region) -> ControlFlow {
+    let mut graph = DiGraph::new();
+    let nodes: FxHashMap<Block, NodeIndex> =
+        ir.blocks(region).map(|block| (block, graph.add_node(Some(block)))).collect();
+    for block in ir.blocks(region) {
+        let successors = ir.block_successors(block).iter().filter_map(|successor| nodes.get(successor));
+        graph.extend_with_edges(successors.map(|&to| (nodes[&block], to)));
+    }
+    (graph, nodes)
 }

@@ -59,7 +59,7 @@ pub use builder::{Builder, Rewriter};
 pub use context::Context;
 pub use definition::{Declared, Trait, View, constraints};
 pub use diagnostic::{Diagnostic, Result, Severity};
-pub use dominance::DominatorTree;
+pub use dominance::{DominatorTree, PostDominatorTree};
 pub use float::FloatKind;
 pub use ids::{Attr, Block, Ident, Op, Region, Type, Value};
 pub use ir::{Change, InsertPoint, Ir, Mapping, OpState, Use, ValueDef, ValueRange};

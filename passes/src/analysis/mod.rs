@@ -1,8 +1,20 @@
 //! Facts about the IR that passes share.
 
+mod cache;
+pub(crate) mod constants;
+mod liveness;
+mod print;
 pub(crate) mod slots;
 pub(crate) mod symbol_uses;
 
+pub use cache::{Analyses, Analysis};
+pub use liveness::Liveness;
+pub use print::{PrintDominance, PrintLiveness, PrintPostDominance};
+
 use crate::PassRegistry;
 
-pub(crate) fn register(_passes: &mut PassRegistry) {}
+pub(crate) fn register(passes: &mut PassRegistry) {
+    passes.add::<PrintDominance>();
+    passes.add::<PrintLiveness>();
+    passes.add::<PrintPostDominance>();
+}

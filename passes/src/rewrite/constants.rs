@@ -3,6 +3,12 @@
 use ptxir_core::{Attr, Block, Builder, Ident, InsertPoint, Ir, Location, Op, Trait, Type, Value};
 use rustc_hash::FxHashMap;
 
+/// Has the dialect of the op named `origin` build a constant, if it can.
+pub(crate) fn materialize(b: &mut Builder, origin: Ident, attr: Attr, ty: Type) -> Option<Value> {
+    let dialect = origin.as_str(b).split('.').next()?;
+    b.registry().find_dialect(dialect)?.materialize_constant?(b, attr, ty)
+}
+
 /// The constants inside one op, its root.
 pub(crate) struct ConstantPool {
     root: Op,
@@ -41,11 +47,9 @@ impl ConstantPool {
         ir.result(op, 0)
     }
 
-    /// A value equal to `attr` that `place` may use, made by the dialect of `origin` if it can.
-    pub(crate) fn materialize(&mut self, ir: &mut Ir, origin: Op, place: Op, attr: Attr, ty: Type) -> Option<Value> {
-        let dialect = ir.name(origin).split('.').next()?;
-        let materialize = ir.registry().find_dialect(dialect)?.materialize_constant?;
-        let value = materialize(&mut Builder::before(ir, place), attr, ty)?;
+    /// A value equal to `attr` that `place` may use, made as by [`materialize`].
+    pub(crate) fn materialize(&mut self, ir: &mut Ir, origin: Ident, place: Op, attr: Attr, ty: Type) -> Option<Value> {
+        let value = materialize(&mut Builder::before(ir, place), origin, attr, ty)?;
         Some(match ir.defining_op(value).filter(|&op| Self::is_constant(ir, op)) {
             Some(op) => self.adopt(ir, op),
             None => value,

@@ -150,7 +150,7 @@ impl Round<'_> {
             let ty = ir.ty(result);
             let value = match folded {
                 Folded::Value(value) => Some(value).filter(|&value| ir.ty(value) == ty),
-                Folded::Constant(attr) => self.constants.materialize(ir, op, op, attr, ty),
+                Folded::Constant(attr) => self.constants.materialize(ir, ir.name_id(op), op, attr, ty),
             };
             values.push(value?);
         }

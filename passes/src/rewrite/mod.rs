@@ -5,7 +5,7 @@ mod conversion;
 mod greedy;
 mod patterns;
 
-pub(crate) use constants::ConstantPool;
+pub(crate) use constants::{ConstantPool, materialize};
 pub use conversion::{Conversion, convert_types};
 pub use greedy::Greedy;
 pub use patterns::PatternSet;

@@ -6,7 +6,11 @@ mod dce;
 mod derive_merges;
 mod fuse_map_reduce;
 mod inline;
+mod licm;
+mod sccp;
+mod strip_debuginfo;
 mod symbol_dce;
+mod topological_sort;
 
 pub use canonicalize::{Canonicalize, RegionSimplify, canonicalize};
 pub use cse::{Cse, cse};
@@ -15,7 +19,11 @@ pub use dce::{Dce, dce};
 pub use derive_merges::DeriveMerges;
 pub use fuse_map_reduce::FuseMapReduce;
 pub use inline::Inline;
+pub use licm::LoopInvariantCodeMotion;
+pub use sccp::Sccp;
+pub use strip_debuginfo::StripDebugInfo;
 pub use symbol_dce::SymbolDce;
+pub use topological_sort::{TopologicalSort, sort_topologically};
 
 use crate::PassRegistry;
 
@@ -24,7 +32,11 @@ pub(crate) fn register(passes: &mut PassRegistry) {
     passes.add::<Cse>();
     passes.add::<Dce>();
     passes.add::<Inline>();
+    passes.add::<LoopInvariantCodeMotion>();
+    passes.add::<Sccp>();
+    passes.add::<StripDebugInfo>();
     passes.add::<SymbolDce>();
+    passes.add::<TopologicalSort>();
     passes.add::<DeriveMerges>();
     passes.add::<FuseMapReduce>();
 }
