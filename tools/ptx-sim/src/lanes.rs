@@ -31,7 +31,9 @@ pub(crate) fn contains(lanes: Lanes, lane: usize) -> bool {
 /// The lanes whose value passes `test`.
 #[inline]
 pub(crate) fn matching(row: &Row, test: impl Fn(u64) -> bool) -> Lanes {
-    row.iter().enumerate().fold(0, |lanes, (lane, &value)| lanes | Lanes::from(test(value)) << lane)
+    // Four short chains of shifts run side by side.
+    let byte = |eight: &[u64]| eight.iter().rfold(0, |lanes, &value| lanes << 1 | u8::from(test(value)));
+    Lanes::from_le_bytes(std::array::from_fn(|index| byte(&row[8 * index..][..8])))
 }
 
 /// The lanes in which a predicate holds.

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::memory::{Region, Shadow, buffer_base};
+use crate::memory::{Region, buffer_base};
 use crate::program::Program;
 use crate::run::{self, Job, Layout};
 use crate::types::Space;
-use crate::{Error, Module, Stats, Traffic};
+use crate::{Error, Module, Stats};
 
 /// A global-memory allocation of one [`Machine`]. Using it with another machine may panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,7 +105,8 @@ impl Machine {
         self.launch_with_progress(module, launch, |_, _| {})
     }
 
-    /// Like [`Machine::launch`], calling `progress(done, total)` after each block.
+    /// Like [`Machine::launch`], calling `progress(done, total)` after each block. The count can go back to
+    /// the start up to three times, when race detection has to repeat the launch.
     pub fn launch_with_progress(
         &mut self,
         module: &Module,
@@ -125,12 +126,7 @@ impl Machine {
         let instruction_limit = self.instruction_limit;
         let job = Job { program, launch, kernel: index, number: self.total.launches, instruction_limit };
         let layout = Layout::new(&job, kernel, self.load(&module.program)).map_err(refuse)?;
-        let outcome = run::run(&job, layout, &mut self.buffers, progress);
-        // The end of a launch orders all its accesses before the next one's.
-        for buffer in &mut self.buffers {
-            (buffer.shadow, buffer.traffic) = (Shadow::default(), Traffic::default());
-        }
-        let stats = outcome.map_err(|error| *error)?;
+        let stats = run::run(&job, &layout, &mut self.buffers, progress)?;
         self.total += &stats;
         Ok(stats)
     }

@@ -82,6 +82,8 @@ pub(crate) enum Preset {
     Constant(u64),
     /// The address of a variable in its own state space, plus an offset.
     Variable(usize, u64),
+    /// The bytes at an offset into a kernel parameter: its index among the variables, the offset and the size.
+    Argument(usize, usize, usize),
     /// The local address of an offset into the function's frame.
     Frame(u64),
     Special(Special),
@@ -197,11 +199,8 @@ pub(crate) enum Dependence {
     All,
     /// The first source if the third, a predicate, holds; otherwise the second.
     Selected,
-    /// None, if one of the predicates among the sources (a bit each) is defined and equals `value`.
-    DecidedBy {
-        sources: u8,
-        value: bool,
-    },
+    /// None, if one of the first three sources is a defined predicate with the value given for it.
+    DecidedBy([Option<bool>; 3]),
 }
 
 #[derive(Clone, Copy)]

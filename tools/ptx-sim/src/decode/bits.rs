@@ -1,7 +1,7 @@
 //! Logic, shifts and bit fields.
 
 use super::instruction::{Decoder, cheap};
-use crate::program::{Dependence, Formula, Op};
+use crate::program::{Dependence, Formula, Op, Reg};
 use crate::syntax::Result;
 use crate::types::Type;
 
@@ -20,18 +20,31 @@ fn count_limit(d: &mut Decoder) -> Result<impl Fn(u64) -> u64 + use<>> {
 
 pub(super) fn logic(d: &mut Decoder) -> Result<Op> {
     let ty = d.ty(if d.name == "cnot" { "b16 b32 b64" } else { "pred b16 b32 b64" })?;
-    match d.name {
-        "not" => return d.cheap(ty, [ty], |[a]| !a),
-        "cnot" => return d.cheap(ty, [ty], move |[a]| u64::from(a & ty.mask() == 0)),
-        "xor" => return d.cheap(ty, [ty; 2], |[a, b]| a ^ b),
-        _ => {}
+    if d.name == "cnot" {
+        return d.cheap(ty, [ty], move |[a]| u64::from(a & ty.mask() == 0));
     }
-    let (to, from) = d.operands(ty, [ty; 2])?;
-    let is_or = d.name == "or";
-    let formula = if is_or { cheap(to, from, |[a, b]| a | b) } else { cheap(to, from, |[a, b]| a & b) };
-    let dependence =
-        if ty == Type::PRED { Dependence::DecidedBy { sources: 0b11, value: is_or } } else { Dependence::All };
+    let (to, (a, flip_a)) = (d.destination(ty)?, flipped_source(d, ty)?);
+    if d.name == "not" {
+        return Ok(Op::Compute(cheap(to, [a], move |[a]| !a ^ flip_a)));
+    }
+    let (b, flip_b) = flipped_source(d, ty)?;
+    let formula = match d.name {
+        "and" => cheap(to, [a, b], move |[a, b]| (a ^ flip_a) & (b ^ flip_b)),
+        "or" => cheap(to, [a, b], move |[a, b]| (a ^ flip_a) | (b ^ flip_b)),
+        _ => cheap(to, [a, b], move |[a, b]| a ^ b ^ flip_a ^ flip_b),
+    };
+    let dependence = if ty == Type::PRED && d.name != "xor" {
+        let decisive = |flip| Some((d.name == "or") != (flip == 1));
+        Dependence::DecidedBy([decisive(flip_a), decisive(flip_b), None])
+    } else {
+        Dependence::All
+    };
     Ok(Op::Compute(Formula { dependence, ..formula }))
+}
+
+/// Reads a source, and the bits to flip in it: one, for a negated predicate.
+pub(super) fn flipped_source(d: &mut Decoder, ty: Type) -> Result<(Reg, u64)> {
+    if ty == Type::PRED { d.predicate().map(|p| (p.reg, p.negated.into())) } else { Ok((d.source(ty)?, 0)) }
 }
 
 pub(super) fn lookup(d: &mut Decoder) -> Result<Op> {

@@ -96,10 +96,7 @@ impl Test {
 
     fn dependence(self) -> Dependence {
         let decides = |value: &bool| self.combine(false, u64::from(*value)) == self.combine(true, u64::from(*value));
-        [false, true]
-            .into_iter()
-            .find(decides)
-            .map_or(Dependence::All, |value| Dependence::DecidedBy { sources: 0b100, value })
+        Dependence::DecidedBy([None, None, [false, true].into_iter().find(decides)])
     }
 }
 

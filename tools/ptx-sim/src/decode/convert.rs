@@ -1,5 +1,6 @@
 //! Moves, packing and conversions.
 
+use super::bits::flipped_source;
 use super::float::{Mode, rounding_named};
 use super::instruction::{Decoder, cheap};
 use super::special::clock_shift;
@@ -35,7 +36,8 @@ pub(super) fn mov(d: &mut Decoder) -> Result<Op> {
         let destination = d.destination(ty)?;
         return d.operand().map(|_| Op::Clock { destination, shift });
     }
-    d.cheap(ty, [ty], |[a]| a)
+    let (destination, (source, flip)) = (d.destination(ty)?, flipped_source(d, ty)?);
+    Ok(Op::Compute(cheap(destination, [source], move |[a]| a ^ flip)))
 }
 
 pub(super) fn convert(d: &mut Decoder) -> Result<Op> {

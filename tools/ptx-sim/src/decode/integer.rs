@@ -16,9 +16,11 @@ pub(super) fn add(d: &mut Decoder) -> Result<Op> {
     if carry_in || carry_out {
         let ty = d.ty(WORDS)?;
         let (destination, [a, b]) = d.operands(ty, [ty; 2])?;
-        let sign = if subtracts { -1 } else { 1 };
+        // The hardware subtracts by adding the complement, so its flag is the inverse of a borrow. The manual says
+        // otherwise, but the 128-bit division that NVRTC emits feeds `sub.cc` into `addc` and relies on it.
+        let (complement, one) = if subtracts { (u64::MAX, u64::from(!carry_in)) } else { (0, 0) };
         return Ok(with_carry(ty, destination, [a, b, Reg::ZERO], carry_in, carry_out, move |[a, b, _, carry]| {
-            i128::from(a & ty.mask()) + sign * (i128::from(b & ty.mask()) + i128::from(carry & 1))
+            i128::from(a & ty.mask()) + i128::from((b ^ complement) & ty.mask()) + i128::from(carry & 1 | one)
         }));
     }
     if d.flag("sat") {
@@ -32,7 +34,7 @@ pub(super) fn add(d: &mut Decoder) -> Result<Op> {
     }
 }
 
-/// `exact` gets the carry as its last argument; the bit above its result is the carry or borrow out.
+/// `exact` gets the carry as its last argument; the bit above its result is the carry out.
 fn with_carry(
     ty: Type,
     destination: Reg,

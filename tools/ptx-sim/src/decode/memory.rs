@@ -1,7 +1,7 @@
 //! Loads, stores, atomics, asynchronous copies and address conversions.
 
 use super::float::{Mode, pick_extreme};
-use super::instruction::Decoder;
+use super::instruction::{Decoder, cheap};
 use super::scope::Symbol;
 use super::sync::{SCOPES, reduction_named};
 use crate::float::{Format, Rounding};
@@ -87,6 +87,17 @@ fn skip_policy(d: &mut Decoder, has_policy: bool) -> Result<()> {
     if has_policy { d.source(Type::B64).map(drop) } else { Ok(()) }
 }
 
+/// If the next operand is a sound address within a kernel parameter, a row that holds the value there.
+fn argument(d: &mut Decoder, access: &Access) -> Option<Reg> {
+    let OperandKind::Address(parts) = d.peek(0)? else { return None };
+    let [Operand { kind: OperandKind::Symbol(name, offset), .. }] = parts[..] else { return None };
+    let Symbol::Variable(index, Space::Param) = d.body.module.scopes.find(name)? else { return None };
+    let last = d.body.module.program.variables[index].size?.checked_sub(access.size)?;
+    let is_sound =
+        access.space == Some(Space::Param) && offset <= last as u64 && offset.is_multiple_of(access.size as u64);
+    is_sound.then(|| d.body.preset(Preset::Argument(index, offset as usize, access.size)))
+}
+
 pub(super) fn load(d: &mut Decoder) -> Result<Op> {
     let (access, length) = shape(d, SPACES, "weak volatile relaxed acquire", STORABLE)?;
     if access.space == Some(Space::Global) {
@@ -95,7 +106,12 @@ pub(super) fn load(d: &mut Decoder) -> Result<Op> {
     d.any_of(PREFETCH_SIZES);
     let has_policy = cache_hints(d, "ca cg cs lu cv");
     d.allows_wider_registers = true;
-    let (destinations, access) = (d.destinations(length, access.element)?, address(d, access)?);
+    let destinations = d.destinations(length, access.element)?;
+    if let ([destination], Some(argument)) = (&destinations[..], argument(d, &access)) {
+        d.operand()?;
+        return Ok(Op::Compute(cheap(*destination, [argument], move |[bits]| access.element.extend(bits))));
+    }
+    let access = address(d, access)?;
     skip_policy(d, has_policy)?;
     Ok(Op::Load { access, destinations })
 }

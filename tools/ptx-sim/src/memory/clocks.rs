@@ -6,11 +6,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::lanes::{self, Lanes, WARP_SIZE};
+use crate::types::Space;
 
 const MAX_WARPS: usize = 32;
 
 /// When, where and by which thread of a block an access was made. Zero means no access.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// Later accesses compare greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Stamp(u64);
 
 impl Stamp {
@@ -97,6 +99,8 @@ pub(crate) struct Clocks {
     now: u64,
     block_start: u64,
     block_starts: Vec<u64>,
+    /// The time of the latest barrier of the whole block, or of its start.
+    settled: u64,
     warps: Vec<WarpClock>,
     /// The fence time that the strong writes to an address have published.
     published: FxHashMap<u64, u64>,
@@ -105,7 +109,7 @@ pub(crate) struct Clocks {
 impl Clocks {
     pub(crate) fn new(warps: usize) -> Clocks {
         let warps = vec![WarpClock::default(); warps];
-        Clocks { now: 0, block_start: 0, block_starts: Vec::new(), warps, published: FxHashMap::default() }
+        Clocks { now: 0, block_start: 0, block_starts: Vec::new(), settled: 0, warps, published: FxHashMap::default() }
     }
 
     fn tick(&mut self) -> u64 {
@@ -116,10 +120,22 @@ impl Clocks {
     /// The vector clocks need no reset: their times all lie before the new block.
     pub(crate) fn start_block(&mut self) {
         self.block_start = self.tick();
+        self.settled = self.now;
         self.block_starts.push(self.now);
         for warp in &mut self.warps {
             (warp.knowledge.horizon, warp.knowledge.fenced) = (1, 0);
         }
+    }
+
+    /// Notes that the whole block has met at a barrier.
+    pub(crate) fn settle(&mut self) {
+        self.settled = self.tick();
+    }
+
+    /// A bound below which every access to `space` is ordered before all threads.
+    pub(crate) fn settled(&self, space: Space) -> Stamp {
+        let time = if space == Space::Shared { self.settled } else { 1 };
+        Stamp(time << Stamp::TIME_SHIFT)
     }
 
     /// The number of the block that made an access.

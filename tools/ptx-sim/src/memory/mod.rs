@@ -5,9 +5,9 @@ mod region;
 mod shadow;
 mod traffic;
 
-pub(crate) use clocks::{Clocks, Knowledge, Stamp};
+pub(crate) use clocks::{Clocks, Knowledge};
 pub(crate) use region::{Defined, Region, first_bytes};
-pub(crate) use shadow::{Conflict, Shadow};
+pub(crate) use shadow::{Conflict, Observer};
 pub(crate) use traffic::{Direction, SectorCache, bank_conflicts};
 
 use crate::types::Space;

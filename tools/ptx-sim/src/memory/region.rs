@@ -13,6 +13,7 @@ pub(crate) fn first_bytes(count: usize) -> Defined {
     Defined::MAX >> (64 - count)
 }
 
+#[derive(Clone)]
 pub(crate) struct Region {
     pub name: String,
     pub space: Space,
@@ -22,7 +23,13 @@ pub(crate) struct Region {
     pub shadow: Shadow,
     /// In the current launch.
     pub traffic: Traffic,
+    /// For each sector, the slot of the cache that held it last.
+    pub cache_slots: Vec<u16>,
     defined: Vec<Defined>,
+    /// All bytes below this offset are known to be defined.
+    defined_prefix: usize,
+    /// The contents of a buffer before the current run first wrote it.
+    backup: Option<(Vec<u8>, Vec<Defined>)>,
 }
 
 impl Region {
@@ -35,8 +42,44 @@ impl Region {
             bytes: vec![0; len],
             shadow: Shadow::default(),
             traffic: Traffic::default(),
+            cache_slots: Vec::new(),
             defined: vec![0; len.div_ceil(64)],
+            defined_prefix: 0,
+            backup: None,
         }
+    }
+
+    pub(crate) fn start_run(&mut self, records_all_reads: bool) {
+        (self.shadow, self.traffic) = (Shadow::new(records_all_reads), Traffic::default());
+    }
+
+    /// Keeps a buffer's contents for [`Region::undo_run`]; to be called before each write.
+    pub(crate) fn back_up(&mut self) {
+        if self.space == Space::Global && self.backup.is_none() {
+            // Zeroed memory costs nothing until it is touched, and a fresh output buffer holds only zeros.
+            let is_blank = self.defined.iter().all(|&word| word == 0);
+            let bytes = if is_blank { vec![0; self.bytes.len()] } else { self.bytes.clone() };
+            self.backup = Some((bytes, self.defined.clone()));
+        }
+    }
+
+    pub(crate) fn undo_run(&mut self) {
+        if let Some(backup) = self.backup.take() {
+            (self.bytes, self.defined) = backup;
+        }
+    }
+
+    /// The end of a launch orders all its accesses before those of the next.
+    pub(crate) fn finish_run(&mut self) {
+        self.shadow = Shadow::default();
+        if self.backup.take().is_some() {
+            self.defined_prefix = self.first_undefined().unwrap_or(self.bytes.len());
+        }
+    }
+
+    /// Whether all bytes are defined; it may miss those that the current run defined.
+    pub(crate) fn is_known_defined(&self) -> bool {
+        self.defined_prefix == self.bytes.len()
     }
 
     /// Whether other threads can write here, so that accesses can race.
@@ -46,6 +89,7 @@ impl Region {
 
     /// Defines the first `len` bytes.
     pub(crate) fn define_prefix(&mut self, len: usize) {
+        self.defined_prefix = self.defined_prefix.max(len);
         self.defined[..len / 64].fill(Defined::MAX);
         if !len.is_multiple_of(64) {
             self.defined[len / 64] |= first_bytes(len % 64);
@@ -74,25 +118,16 @@ impl Region {
         self.defined[offset / 64] >> (offset % 64) & first_bytes(size)
     }
 
-    /// Reads an integer of 1, 2, 4 or 8 bytes.
-    #[inline]
+    /// Reads an integer of up to 8 bytes.
+    #[inline(always)]
     pub(crate) fn get(&self, offset: usize, size: usize) -> u64 {
-        fn widen<const N: usize>(bytes: &[u8]) -> u64 {
-            let mut word = [0; 8];
-            word[..N].copy_from_slice(&bytes[..N]);
-            u64::from_le_bytes(word)
-        }
-        let bytes = &self.bytes[offset..];
-        match size {
-            4 => widen::<4>(bytes),
-            8 => widen::<8>(bytes),
-            2 => widen::<2>(bytes),
-            _ => widen::<1>(bytes),
-        }
+        let mut word = [0; 8];
+        word[..size].copy_from_slice(&self.bytes[offset..offset + size]);
+        u64::from_le_bytes(word)
     }
 
     /// Makes an aligned write.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, offset: usize, bytes: &[u8], defined: Defined) {
         self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
         let (word, all) = (&mut self.defined[offset / 64], first_bytes(bytes.len()));

@@ -16,6 +16,15 @@ pub(crate) struct Conflict {
     pub was_write: bool,
 }
 
+/// One lane's access, with what is needed to order it.
+#[derive(Clone, Copy)]
+pub(crate) struct Observer<'a> {
+    pub stamp: Stamp,
+    /// See [`Clocks::settled`].
+    pub settled: Stamp,
+    pub clocks: &'a Clocks,
+}
+
 /// The latest access, and the most distant earlier one that is not ordered before it.
 #[derive(Clone, Copy, Default)]
 struct Witnesses {
@@ -24,6 +33,11 @@ struct Witnesses {
 }
 
 impl Witnesses {
+    #[inline]
+    fn are_before(&self, settled: Stamp) -> bool {
+        self.latest.max(self.earlier) < settled
+    }
+
     #[inline]
     fn record(&mut self, access: Stamp, clocks: &Clocks) {
         if self.latest != Stamp::default() {
@@ -85,14 +99,22 @@ impl Page {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Shadow {
     pages: Vec<Page>,
+    /// Whether reads are recorded even while no write is near them.
+    watched: bool,
+    last_write: Stamp,
+    last_unrecorded_read: Stamp,
+    copies_in_flight: usize,
 }
 
 impl Shadow {
-    /// Makes room for accesses to `len` bytes.
-    pub(crate) fn cover(&mut self, len: usize) {
+    pub(crate) fn new(watched: bool) -> Shadow {
+        Shadow { watched, ..Shadow::default() }
+    }
+
+    fn cover(&mut self, len: usize) {
         if self.pages.is_empty() {
             self.pages.resize(len.div_ceil(PAGE_BYTES), Page::default());
         }
@@ -100,14 +122,70 @@ impl Shadow {
 
     /// Forgets all accesses, but keeps the memory for the next block.
     pub(crate) fn clear(&mut self) {
+        self.copies_in_flight = 0;
         for page in &mut self.pages {
             page.reads.clear();
             page.writes.clear();
         }
     }
 
-    #[inline]
-    pub(crate) fn read(&mut self, offset: usize, size: usize, read: Stamp, clocks: &Clocks) -> Result<(), Conflict> {
+    /// Starts a warp's read of a region of `len` bytes. Returns whether its lanes must be checked and recorded.
+    pub(crate) fn begin_read(&mut self, len: usize, read: Observer) -> bool {
+        if self.watched || self.last_write >= read.settled || self.copies_in_flight > 0 {
+            self.cover(len);
+            return true;
+        }
+        self.last_unrecorded_read = read.stamp;
+        false
+    }
+
+    /// Starts a warp's write. Returns false if it could race with a read that was not recorded.
+    pub(crate) fn begin_write(&mut self, len: usize, write: Observer) -> bool {
+        self.cover(len);
+        self.last_write = write.stamp;
+        self.last_unrecorded_read < write.settled
+    }
+
+    /// Records an access if it is exactly one cell that holds nothing unsettled, as most are.
+    #[inline(always)]
+    fn record_quickly(&mut self, offset: usize, size: usize, is_write: bool, access: Observer) -> bool {
+        let page = &mut self.pages[offset / PAGE_BYTES];
+        let cell = (offset % PAGE_BYTES) >> page.shift;
+        let (own, other) = if is_write { (&mut page.writes, &page.reads) } else { (&mut page.reads, &page.writes) };
+        match own.get_mut(cell) {
+            Some(own)
+                if size == 1 << page.shift
+                    && own.are_before(access.settled)
+                    && other.get(cell).is_none_or(|other| other.are_before(access.settled)) =>
+            {
+                *own = Witnesses { latest: access.stamp, earlier: Stamp::default() };
+                true
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&mut self, offset: usize, size: usize, read: Observer) -> Result<(), Conflict> {
+        if self.record_quickly(offset, size, false, read) {
+            Ok(())
+        } else {
+            self.check_read(offset, size, read.stamp, read.clocks)
+        }
+    }
+
+    /// Records the replacement of the bytes `old` by `new`.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, offset: usize, [old, new]: [&[u8]; 2], write: Observer) -> Result<(), Conflict> {
+        self.copies_in_flight += usize::from(write.stamp.is_in_flight());
+        if self.record_quickly(offset, new.len(), true, write) {
+            Ok(())
+        } else {
+            self.check_write(offset, [old, new], write.stamp, write.clocks)
+        }
+    }
+
+    fn check_read(&mut self, offset: usize, size: usize, read: Stamp, clocks: &Clocks) -> Result<(), Conflict> {
         let page = &mut self.pages[offset / PAGE_BYTES];
         let cells = page.cells(offset, size);
         if page.reads.is_empty() {
@@ -125,9 +203,7 @@ impl Shadow {
         Ok(())
     }
 
-    /// Records the replacement of the bytes `old` by `new`.
-    #[inline]
-    pub(crate) fn write(
+    fn check_write(
         &mut self,
         offset: usize,
         [old, new]: [&[u8]; 2],
@@ -156,6 +232,8 @@ impl Shadow {
 
     /// Completes the asynchronous writes that the thread of `wait` made to these bytes.
     pub(crate) fn land(&mut self, offset: usize, size: usize, wait: Stamp) {
+        self.copies_in_flight -= 1;
+        self.last_write = wait;
         let page = &mut self.pages[offset / PAGE_BYTES];
         let cells = page.cells(offset, size);
         for write in page.writes[cells].iter_mut().flat_map(|cell| [&mut cell.latest, &mut cell.earlier]) {

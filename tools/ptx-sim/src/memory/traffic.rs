@@ -1,6 +1,6 @@
 //! The cost of accesses: sectors of global memory and bank conflicts of shared memory.
 
-use rustc_hash::FxHashMap;
+use super::Region;
 
 use crate::Traffic;
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
@@ -30,17 +30,22 @@ struct Slot {
 #[derive(Default)]
 pub(crate) struct SectorCache {
     slots: Vec<Slot>,
-    by_sector: FxHashMap<u64, u16>,
+
     /// The ring closes here: the slot after the newest is the oldest.
     newest: u16,
 }
 
 impl SectorCache {
     /// Counts one warp-level access. No lane's part of it straddles two sectors.
-    pub(crate) fn access(&mut self, addresses: &Row, lanes: Lanes, direction: Direction, traffic: &mut Traffic) {
+    pub(crate) fn access(&mut self, addresses: &Row, lanes: Lanes, direction: Direction, region: &mut Region) {
+        let Region { base, bytes, traffic, cache_slots, .. } = region;
+        cache_slots.resize(bytes.len().div_ceil(Traffic::SECTOR_BYTES as usize), 0);
         let (reads, writes) = (direction != Direction::Write, direction != Direction::Read);
-        for &sector in distinct(addresses, lanes, Traffic::SECTOR_BYTES, &mut [0; WARP_SIZE]) {
-            let (slot, hit) = self.touch(sector);
+        for &sector in distinct(addresses, lanes, Traffic::SECTOR_BYTES.ilog2(), &mut [0; WARP_SIZE]) {
+            let last_slot = &mut cache_slots[(sector - *base / Traffic::SECTOR_BYTES) as usize];
+            let hit = self.touch(sector, *last_slot);
+            *last_slot = self.newest;
+            let slot = &mut self.slots[usize::from(self.newest)];
             traffic.requested.read += u64::from(reads);
             traffic.requested.written += u64::from(writes);
             traffic.moved.read += u64::from(reads && !hit);
@@ -50,8 +55,9 @@ impl SectorCache {
         }
     }
 
-    fn touch(&mut self, sector: u64) -> (&mut Slot, bool) {
-        let found = self.by_sector.get(&sector).copied();
+    /// Makes `sector` the newest, and returns whether it was still in `last_slot`.
+    fn touch(&mut self, sector: u64, last_slot: u16) -> bool {
+        let found = self.slots.get(usize::from(last_slot)).filter(|slot| slot.sector == sector).map(|_| last_slot);
         match found {
             Some(index) if index == self.newest => {}
             Some(index) => {
@@ -63,17 +69,15 @@ impl SectorCache {
             None if self.slots.len() < CACHE_SECTORS => {
                 self.slots.push(Slot { sector, dirty: false, older: 0, newer: 0 });
                 self.link_as_newest(self.slots.len() as u16 - 1);
-                self.by_sector.insert(sector, self.newest);
             }
             None => {
                 self.newest = self.slots[usize::from(self.newest)].newer;
                 let slot = &mut self.slots[usize::from(self.newest)];
-                self.by_sector.remove(&slot.sector);
-                self.by_sector.insert(sector, self.newest);
+
                 (slot.sector, slot.dirty) = (sector, false);
             }
         }
-        (&mut self.slots[usize::from(self.newest)], found.is_some())
+        found.is_some()
     }
 
     fn link_as_newest(&mut self, index: u16) {
@@ -85,22 +89,22 @@ impl SectorCache {
     }
 }
 
-/// The different values of `address / unit` among `lanes`, in rising order.
+/// The different values of `address >> shift` among `lanes`, in rising order.
 #[inline]
-fn distinct<'a>(addresses: &Row, lanes: Lanes, unit: u64, units: &'a mut Row) -> &'a [u64] {
-    let mut count = 0;
+fn distinct<'a>(addresses: &Row, lanes: Lanes, shift: u32, units: &'a mut Row) -> &'a [u64] {
+    let (mut count, mut previous, mut rising) = (0, 0, true);
     for lane in lanes::each(lanes) {
-        let next = addresses[lane] / unit;
-        if count == 0 || next > units[count - 1] {
-            units[count] = next;
-            count += 1;
-        } else if next != units[count - 1]
-            && let Err(position) = units[..count].binary_search(&next)
-        {
-            units.copy_within(position..count, position + 1);
-            units[position] = next;
-            count += 1;
-        }
+        let unit = addresses[lane] >> shift;
+        units[count % WARP_SIZE] = unit;
+        count += usize::from(unit != previous);
+        rising &= unit >= previous;
+        previous = unit;
+    }
+    if !rising {
+        units[..count].sort_unstable();
+        let sorted = *units;
+        let runs = sorted[..count].chunk_by(|a, b| a == b);
+        count = units.iter_mut().zip(runs).map(|(unit, run)| *unit = run[0]).count();
     }
     &units[..count]
 }
@@ -112,14 +116,16 @@ fn distinct<'a>(addresses: &Row, lanes: Lanes, unit: u64, units: &'a mut Row) ->
 pub(crate) fn bank_conflicts(addresses: &Row, lanes: Lanes, size: usize) -> u64 {
     let unit = size.max(BANK_BYTES);
     let groups = BANKS * BANK_BYTES / unit;
-    let group_of = |lane: usize| (addresses[lane] >> unit.ilog2()) as usize & (groups - 1);
     let extra_passes = |part: Lanes| {
-        let used = lanes::each(part).fold(0u32, |used, lane| used | 1 << group_of(lane));
-        if used.count_ones() == part.count_ones() {
+        // Without a conflict, all lanes that use a group of banks agree with the last of them.
+        let place = |lane: usize| (addresses[lane] >> unit.ilog2()) as u32;
+        let mut last = [0; BANKS];
+        lanes::each(part).for_each(|lane| last[place(lane) as usize & (groups - 1)] = place(lane));
+        if lanes::each(part).all(|lane| last[place(lane) as usize & (groups - 1)] == place(lane)) {
             return 0;
         }
         let mut load = [0; BANKS];
-        for &place in distinct(addresses, part, unit as u64, &mut [0; WARP_SIZE]) {
+        for &place in distinct(addresses, part, unit.ilog2(), &mut [0; WARP_SIZE]) {
             load[place as usize & (groups - 1)] += 1;
         }
         load.into_iter().max().unwrap_or(1) - 1

@@ -1,51 +1,14 @@
 //! Loads, stores and atomics: every one is checked for alignment, bounds and races, and counted.
 
-use super::Result;
 use super::device::Device;
+use super::part::{Data, Part, Raced};
 use super::registers::{Origin, Registers};
-use crate::lanes::{self, Lanes, Row};
-use crate::memory::{Clocks, Conflict, Defined, Direction, Region, Stamp, bank_conflicts, first_bytes};
+use super::{Result, Stop};
+use crate::FaultKind;
+use crate::lanes::{self, ALL_LANES, Lanes, Row};
+use crate::memory::{Conflict, Defined, Direction, Observer, Region, bank_conflicts, first_bytes};
 use crate::program::{Access, Atomic, Reg};
 use crate::types::Space;
-use crate::{Error, FaultKind};
-
-/// A race in one lane.
-pub(super) type Raced = std::result::Result<(), (usize, Conflict)>;
-
-/// The lanes of an access that fall into one region.
-pub(super) struct Part<'a> {
-    pub region: &'a mut Region,
-    pub lanes: Lanes,
-    /// The access as lane 0 makes it.
-    pub stamp: Stamp,
-    addresses: &'a Row,
-    clocks: &'a Clocks,
-}
-
-impl Part<'_> {
-    #[inline]
-    pub(super) fn offset(&self, lane: usize) -> usize {
-        (self.addresses[lane] - self.region.base) as usize
-    }
-
-    /// Records a lane's read of `size` bytes, `skipped` bytes after its address.
-    #[inline]
-    pub(super) fn read(&mut self, lane: usize, skipped: usize, size: usize) -> Raced {
-        let (offset, stamp) = (self.offset(lane) + skipped, self.stamp.in_lane(lane));
-        self.region.shadow.read(offset, size, stamp, self.clocks).map_err(|conflict| (lane, conflict))
-    }
-
-    #[inline]
-    pub(super) fn write(&mut self, lane: usize, bytes: &[u8], defined: Defined) -> Raced {
-        let (offset, stamp) = (self.offset(lane), self.stamp.in_lane(lane));
-        if self.region.is_contended() {
-            let old = &self.region.bytes[offset..][..bytes.len()];
-            self.region.shadow.write(offset, [old, bytes], stamp, self.clocks).map_err(|conflict| (lane, conflict))?;
-        }
-        self.region.set(offset, bytes, defined);
-        Ok(())
-    }
-}
 
 fn describe(access: &Access, direction: Direction) -> String {
     let verb = match direction {
@@ -54,13 +17,6 @@ fn describe(access: &Access, direction: Direction) -> String {
         Direction::Update => "atomic update",
     };
     format!("{}-byte {verb}", access.size)
-}
-
-/// The bytes of up to 16 bytes' worth of elements.
-#[inline]
-fn pack(elements: impl DoubleEndedIterator<Item = u64>, access: &Access) -> [u8; 16] {
-    let element = access.element;
-    elements.rfold(0, |bits: u128, value| bits << element.bits | u128::from(value & element.mask())).to_le_bytes()
 }
 
 impl Device<'_> {
@@ -112,14 +68,21 @@ impl Device<'_> {
             let lanes = if region.space == Space::Local { 1 << lane } else { inside };
             rest &= !lanes;
             match region.space {
-                Space::Global => self.cache.access(addresses, lanes, direction, &mut region.traffic),
+                Space::Global => self.cache.access(addresses, lanes, direction, region),
                 Space::Shared => shared |= lanes,
                 _ => {}
             }
-            if region.is_contended() {
-                region.shadow.cover(region.bytes.len());
+            let observer = Observer { stamp, settled: self.clocks.settled(region.space), clocks: &self.clocks };
+            let (len, mut is_checked) = (region.bytes.len(), region.is_contended());
+            if is_checked && direction == Direction::Read {
+                is_checked = region.shadow.begin_read(len, observer);
+            } else if is_checked {
+                if !region.shadow.begin_write(len, observer) {
+                    return Err(Stop::Rerun(region.base));
+                }
+                region.back_up();
             }
-            if let Err((lane, conflict)) = perform(Part { region, lanes, stamp, addresses, clocks: &self.clocks }) {
+            if let Err((lane, conflict)) = perform(Part { region, lanes, observer, is_checked, addresses }) {
                 return Err(self.race(access, addresses[lane], lane, direction, &conflict));
             }
         }
@@ -130,7 +93,7 @@ impl Device<'_> {
     }
 
     #[cold]
-    fn out_of_bounds(&mut self, access: &Access, address: u64, lane: usize, direction: Direction) -> Box<Error> {
+    fn out_of_bounds(&mut self, access: &Access, address: u64, lane: usize, direction: Direction) -> Stop {
         let (thread, what) = (self.thread(lane), describe(access, direction));
         let why = match self.memory.nearest(address, thread) {
             Some(region) if is_permitted(region, access, direction) => {
@@ -144,14 +107,7 @@ impl Device<'_> {
     }
 
     #[cold]
-    fn race(
-        &mut self,
-        access: &Access,
-        address: u64,
-        lane: usize,
-        direction: Direction,
-        conflict: &Conflict,
-    ) -> Box<Error> {
+    fn race(&mut self, access: &Access, address: u64, lane: usize, direction: Direction, conflict: &Conflict) -> Stop {
         let &Conflict { with, was_write } = conflict;
         let other = match (was_write, with.is_in_flight()) {
             (_, true) => "an asynchronous copy that has not been waited for, started",
@@ -175,19 +131,15 @@ impl Device<'_> {
         let addresses = self.addresses(registers, access, lanes, Direction::Read)?;
         let (line, element, size) = (self.line, access.element, access.element.bytes());
         self.visit(access, &addresses, lanes, Direction::Read, |mut part| {
-            if part.region.is_contended() {
-                lanes::each(part.lanes).try_for_each(|lane| part.read(lane, 0, access.size))?;
+            if part.is_checked {
+                lanes::each(part.lanes).try_for_each(|lane| part.check_read(lane, 0, access.size))?;
             }
+            let has_undefined = part.undefined(0, access.size) != 0;
             for (index, &destination) in destinations.iter().enumerate() {
-                let row = registers.define(destination, part.lanes);
-                let mut undefined = 0;
-                for lane in lanes::each(part.lanes) {
-                    let offset = part.offset(lane) + index * size;
-                    row[lane] = element.extend(part.region.get(offset, size));
-                    undefined |= Lanes::from(part.region.defined(offset, size) != first_bytes(size)) << lane;
-                }
-                for lane in lanes::each(undefined) {
-                    let address = addresses[lane] + (index * size) as u64;
+                let (row, skipped) = (registers.define(destination, part.lanes), index * size);
+                part.read_all(skipped, element, row);
+                for lane in lanes::each(if has_undefined { part.undefined(skipped, size) } else { 0 }) {
+                    let address = addresses[lane] + skipped as u64;
                     registers.mark_undefined(destination, lane, Origin::Memory { line, address });
                 }
             }
@@ -201,25 +153,19 @@ impl Device<'_> {
 
     pub(super) fn store(&mut self, registers: &Registers, access: &Access, sources: &[Reg], lanes: Lanes) -> Result {
         let addresses = self.addresses(registers, access, lanes, Direction::Write)?;
-        let undefined = sources.iter().fold(0, |all, &source| all | registers.undefined(source)) & lanes;
-        if undefined != 0 {
-            let global = undefined & lanes::matching(&addresses, |address| Space::of(address) == Space::Global);
-            for &source in sources {
-                self.require_defined(registers, source, global, "a value stored to global memory");
+        let (element, mut data) = (access.element, Data::ZEROS);
+        for (index, &source) in (0..).zip(sources) {
+            for (bits, value) in data.bits.iter_mut().zip(registers.row(source)) {
+                *bits |= u128::from(value & element.mask()) << (index * element.bits);
+            }
+            for lane in lanes::each(registers.undefined(source) & lanes) {
+                data.defined[lane] &= !(first_bytes(element.bytes()) << (index * element.bits / 8));
+                if Space::of(addresses[lane]) == Space::Global {
+                    self.require_defined(registers, source, 1 << lane, "a value stored to global memory");
+                }
             }
         }
-        let size = access.element.bytes();
-        let defined_bytes = |lane| {
-            let of = |&source| if registers.origin(source, lane).is_none() { first_bytes(size) } else { 0 };
-            sources.iter().rfold(0, |defined, source| defined << size | of(source))
-        };
-        self.visit(access, &addresses, lanes, Direction::Write, |mut part| {
-            lanes::each(part.lanes).try_for_each(|lane| {
-                let bytes = pack(sources.iter().map(|&source| registers.row(source)[lane]), access);
-                let defined = if lanes::contains(undefined, lane) { defined_bytes(lane) } else { Defined::MAX };
-                part.write(lane, &bytes[..access.size], defined)
-            })
-        })?;
+        self.visit(access, &addresses, lanes, Direction::Write, |mut part| part.write_all(access.size, &data))?;
         self.publish(access, &addresses, lanes);
         Ok(())
     }
@@ -240,7 +186,9 @@ impl Device<'_> {
                 let new = |(index, &operand)| {
                     update(old(index), registers.row(operand)[lane], registers.row(*replacement)[lane], region.space)
                 };
-                let bytes = &pack(operands.iter().enumerate().map(new), access)[..access.size];
+                let pack =
+                    |bits: u128, value: u64| bits << access.element.bits | u128::from(value & access.element.mask());
+                let bytes = &operands.iter().enumerate().map(new).rfold(0, pack).to_le_bytes()[..access.size];
                 changed |= region.bytes[offset..][..access.size] != *bytes;
                 let was_defined = region.defined(offset, access.size) == first_bytes(access.size);
                 for (index, &destination) in destinations.iter().enumerate() {
@@ -287,7 +235,16 @@ fn is_permitted(region: &Region, access: &Access, direction: Direction) -> bool 
 fn lanes_inside(region: &Region, access: &Access, addresses: &Row, direction: Direction) -> Lanes {
     match region.bytes.len().checked_sub(access.size) {
         Some(last) if is_permitted(region, access, direction) => {
-            lanes::matching(addresses, |address| address.wrapping_sub(region.base) <= last as u64)
+            let (first, last) = (region.base, region.base + last as u64);
+            // The top bit says whether any address is outside, in a loop that vectorises.
+            let outside = addresses
+                .iter()
+                .fold(0, |all, &address| all | address.wrapping_sub(first) | last.wrapping_sub(address));
+            if outside >> 63 == 0 {
+                ALL_LANES
+            } else {
+                lanes::matching(addresses, |address| (first..=last).contains(&address))
+            }
         }
         _ => 0,
     }

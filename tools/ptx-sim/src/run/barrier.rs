@@ -1,13 +1,13 @@
 //! The sixteen barriers of a block. A warp arrives as a whole, once all its live lanes wait.
 
-use super::Result;
 use super::collective::waiting_at;
 use super::device::Device;
 use super::warp::{Group, State, Warp};
+use super::{Result, Stop};
+use crate::FaultKind;
 use crate::lanes::{self, WARP_SIZE};
 use crate::memory::Knowledge;
 use crate::program::{Barrier, Control, Op, Program, Reduction};
-use crate::{Error, FaultKind};
 
 const BARRIER_COUNT: u32 = 16;
 
@@ -18,6 +18,7 @@ struct Phase {
     /// The thread count that the instruction gave, if any.
     expected: Option<u32>,
     arrived_threads: u32,
+    arrived_warps: u32,
     waiting_warps: u32,
     knowledge: Knowledge,
     /// For `bar.red`: the threads that gave a predicate, and those whose predicate held.
@@ -44,7 +45,7 @@ impl Barriers {
             return Ok(());
         }
         let program = device.job.program;
-        let mut first: Option<(Group, &Barrier, (u32, Option<u32>))> = None;
+        let mut first = None;
         let mut votes = 0;
         for (group, barrier) in warp.groups.iter().filter_map(|group| Some((group, barrier_at(group, program)?))) {
             device.line = group.position.instruction(program).line;
@@ -76,6 +77,7 @@ impl Barriers {
             self.phase(id, expected).map_err(|why| device.fault(FaultKind::Barrier, lanes::first(warp.live), why))?;
         device.clocks.arrive(warp.index, &mut phase.knowledge);
         phase.arrived_threads += WARP_SIZE as u32;
+        phase.arrived_warps |= 1 << warp.index;
         phase.voters += warp.live.count_ones();
         phase.votes += votes;
         if barrier.waits {
@@ -114,14 +116,16 @@ impl Barriers {
         self.open.retain_mut(|phase| {
             let expected = phase.expected.unwrap_or(block);
             // A barrier for the whole block does not wait for warps that have exited.
-            let is_excused = |warp: &&Warp| expected == block && warp.live == 0;
-            let missing = expected.saturating_sub(phase.arrived_threads) as usize / WARP_SIZE;
-            let all_wait = || warps.iter().all(|warp| is_excused(&warp) || phase.waiting_warps >> warp.index & 1 == 1);
-            if missing > 0 && !(expected == block && all_wait()) {
+            let is_excused =
+                |warp: &&Warp| expected == block && warp.live == 0 && phase.arrived_warps >> warp.index & 1 == 0;
+            if phase.arrived_threads + ((warps.iter().filter(is_excused).count() * WARP_SIZE) as u32) < expected {
                 return true;
             }
             for warp in warps.iter().filter(is_excused) {
                 device.clocks.arrive(warp.index, &mut phase.knowledge);
+            }
+            if warps.iter().all(|warp| is_excused(&warp) || phase.waiting_warps >> warp.index & 1 == 1) {
+                device.clocks.settle();
             }
             for warp in warps.iter_mut().filter(|warp| phase.waiting_warps >> warp.index & 1 == 1) {
                 device.clocks.depart(warp.index, &phase.knowledge);
@@ -142,7 +146,7 @@ impl Barriers {
     }
 
     /// The fault of a block in which nothing can run.
-    pub(super) fn deadlock(&self, device: &mut Device, warps: &[Warp]) -> Box<Error> {
+    pub(super) fn deadlock(&self, device: &mut Device, warps: &[Warp]) -> Stop {
         let program = device.job.program;
         let groups = warps.iter().flat_map(|warp| warp.groups.iter().map(move |group| (warp, group)));
         // Lanes that are stuck at a collective hold up their warp, and so any barrier.

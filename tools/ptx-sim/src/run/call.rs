@@ -120,14 +120,14 @@ impl Warp {
         arguments: &[Place],
         at: Position,
         lanes: Lanes,
-    ) -> Box<Error> {
+    ) -> Error {
         let lane = lanes::first(lanes);
         let values: Vec<_> = self.take(device, at.function, arguments, lane).iter().map(integer).collect();
         let thread = device.thread(lane);
         let [message, file] = [values[0], values[1]].map(|address| {
             device.memory.string(address, thread).unwrap_or_else(|| format!("(no text at address {address:#x})"))
         });
-        Box::new(Error::Assertion { message, file, line: values[2] as u32, site: device.site(lane) })
+        Error::Assertion { message, file, line: values[2] as u32, site: device.site(lane) }
     }
 
     fn frame_base(&self, lane: usize) -> usize {

@@ -2,10 +2,11 @@
 
 use super::Result;
 use super::device::Device;
+use super::part::Data;
 use super::registers::Registers;
 use crate::FaultKind;
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
-use crate::memory::{Defined, Direction, first_bytes};
+use crate::memory::{Direction, first_bytes};
 use crate::program::{Access, CopyAsync};
 
 struct InFlight {
@@ -35,7 +36,7 @@ impl Copies {
         lanes: Lanes,
     ) -> Result {
         let size = copy.to.size;
-        let mut data = [([0; 16], Defined::MAX); WARP_SIZE];
+        let mut data = Data::ZEROS;
         device.require_defined(registers, copy.source_bytes, lanes, "the size of a copy");
         device.require_defined(registers, copy.ignore_source.reg, lanes, "the size of a copy");
         let counts = registers.row(copy.source_bytes);
@@ -53,18 +54,20 @@ impl Copies {
             let piece = 1 << count.trailing_zeros();
             device.visit(&Access { size: count, ..copy.from }, &sources, alike, Direction::Read, |mut part| {
                 lanes::each(part.lanes).try_for_each(|lane| {
-                    let (offset, (bytes, defined)) = (part.offset(lane), &mut data[lane]);
+                    let (offset, mut bytes) = (part.offset(lane), [0; 16]);
                     bytes[..count].copy_from_slice(&part.region.bytes[offset..][..count]);
-                    *defined = part.region.defined(offset, count) | !first_bytes(count);
-                    (0..count).step_by(piece).try_for_each(|skipped| part.read(lane, skipped, piece))
+                    data.bits[lane] = u128::from_le_bytes(bytes);
+                    data.defined[lane] = part.region.defined(offset, count) | !first_bytes(count);
+                    let checked = if part.is_checked { count } else { 0 };
+                    (0..checked).step_by(piece).try_for_each(|skipped| part.check_read(lane, skipped, piece))
                 })
             })?;
         }
 
         let targets = device.addresses(registers, &copy.to, lanes, Direction::Write)?;
         device.visit(&copy.to, &targets, lanes, Direction::Write, |mut part| {
-            part.stamp = part.stamp.in_flight();
-            lanes::each(part.lanes).try_for_each(|lane| part.write(lane, &data[lane].0[..size], data[lane].1))
+            part.observer.stamp = part.observer.stamp.in_flight();
+            part.write_all(size, &data)
         })?;
         for lane in lanes::each(lanes) {
             self.in_flight[lane].push(InFlight { address: targets[lane], size, group: self.committed[lane] });

@@ -1,7 +1,7 @@
 //! The state that all warps of a launch share, and the wording of faults.
 
 use super::registers::{Origin, Registers};
-use super::{Job, Layout};
+use super::{Job, Layout, Stop};
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
 use crate::memory::{Clocks, Memory, Region, SectorCache};
 use crate::program::{Preset, Reg, Special};
@@ -22,8 +22,8 @@ pub(super) struct Device<'a> {
     pub line: u32,
     /// The count of warp instructions at which the running block is stopped.
     pub deadline: u64,
-    pub first_undefined_use: Option<Box<Error>>,
-    pub scratch: [Row; 4],
+    pub first_undefined_use: Option<Stop>,
+    pub scratch: Box<Row>,
     block: [u32; 3],
     addresses: Vec<u64>,
     shared_bytes: u64,
@@ -50,7 +50,7 @@ impl<'a> Device<'a> {
             line: 0,
             deadline: 0,
             first_undefined_use: None,
-            scratch: [[0; WARP_SIZE]; 4],
+            scratch: Box::new([0; WARP_SIZE]),
             block: [0; 3],
             addresses: layout.addresses,
             shared_bytes: layout.shared_bytes,
@@ -89,6 +89,10 @@ impl<'a> Device<'a> {
                 let window = self.job.program.variables[index].space.window();
                 return (self.addresses[index] - window).wrapping_add(offset);
             }
+            Preset::Argument(index, offset, size) => {
+                let parameter = self.memory.variables.iter().find(|region| region.base == self.addresses[index]);
+                return parameter.map_or(0, |region| region.get(offset, size));
+            }
             Preset::Special(special) => special,
         };
         match special {
@@ -122,12 +126,12 @@ impl<'a> Device<'a> {
         }
     }
 
-    pub(super) fn fault(&self, kind: FaultKind, lane: usize, message: String) -> Box<Error> {
-        Box::new(Error::Fault { kind, message, site: self.site(lane) })
+    pub(super) fn fault(&self, kind: FaultKind, lane: usize, message: String) -> Stop {
+        Error::Fault { kind, message, site: self.site(lane) }.into()
     }
 
-    pub(super) fn trap(&self, lane: usize, reason: impl Into<String>) -> Box<Error> {
-        Box::new(Error::Trap { reason: reason.into(), site: self.site(lane) })
+    pub(super) fn trap(&self, lane: usize, reason: impl Into<String>) -> Stop {
+        Error::Trap { reason: reason.into(), site: self.site(lane) }.into()
     }
 
     /// Notes a fault if `reg`, which is about to have an effect as `role`, is undefined in any of `lanes`.

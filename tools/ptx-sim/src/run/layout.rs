@@ -18,6 +18,7 @@ const DYNAMIC_SHARED_ALIGNMENT: u64 = 1024;
 /// Nothing lies below this in any space, so that a null pointer is out of bounds.
 const FIRST_ADDRESS: u64 = 1024;
 
+#[derive(Clone)]
 pub(crate) struct Layout {
     /// The generic address of each of the program's variables that the kernel can reach.
     pub addresses: Vec<u64>,

@@ -7,6 +7,7 @@ mod collective;
 mod copy;
 mod device;
 mod layout;
+mod part;
 mod registers;
 mod warp;
 
@@ -20,8 +21,24 @@ use crate::memory::Region;
 use crate::program::Program;
 use crate::{Error, FaultKind, Launch, Stats};
 
-/// The error is boxed to keep the result of each instruction small.
-type Result<T = ()> = std::result::Result<T, Box<Error>>;
+/// Why a run ends early.
+enum Stop {
+    /// Boxed, to keep the result of each instruction small.
+    Error(Box<Error>),
+    /// The region at this address was written after reads that went unrecorded.
+    Rerun(u64),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Error(Box::new(error))
+    }
+}
+
+type Result<T = ()> = std::result::Result<T, Stop>;
+
+/// After this many reruns, the reads of all regions are recorded.
+const MAX_RERUNS: usize = 3;
 
 /// A launch that has been checked against its kernel.
 pub(crate) struct Job<'a> {
@@ -34,12 +51,35 @@ pub(crate) struct Job<'a> {
     pub instruction_limit: u64,
 }
 
+/// Most memory is not written while it is being read, so reads go unrecorded at first. If a write then needs them
+/// for its race check, the launch starts over with that region's reads recorded.
 pub(crate) fn run(
     job: &Job,
-    layout: Layout,
+    layout: &Layout,
     buffers: &mut [Region],
     progress: &mut dyn FnMut(u64, u64),
-) -> Result<Stats> {
+) -> std::result::Result<Stats, Error> {
+    let mut watched = Vec::new();
+    loop {
+        let mut layout = layout.clone();
+        for region in buffers.iter_mut().chain(&mut layout.regions) {
+            region.start_run(watched.len() == MAX_RERUNS || watched.contains(&region.base));
+        }
+        let outcome = match attempt(job, layout, buffers, progress) {
+            Ok(stats) => Ok(stats),
+            Err(Stop::Error(error)) => Err(*error),
+            Err(Stop::Rerun(base)) => {
+                watched.push(base);
+                buffers.iter_mut().for_each(Region::undo_run);
+                continue;
+            }
+        };
+        buffers.iter_mut().for_each(Region::finish_run);
+        return outcome;
+    }
+}
+
+fn attempt(job: &Job, layout: Layout, buffers: &mut [Region], progress: &mut dyn FnMut(u64, u64)) -> Result<Stats> {
     let mut device = Device::new(job, layout, buffers);
     let mut warps: Vec<_> =
         (0..device.threads.div_ceil(WARP_SIZE)).map(|index| Warp::new(index, job.program)).collect();
@@ -51,7 +91,10 @@ pub(crate) fn run(
     });
     // A read that comes too early looks uninitialised until the write that it races with turns up.
     match (outcome, device.first_undefined_use.take()) {
-        (Err(race), _) if matches!(*race, Error::Fault { kind: FaultKind::Race, .. }) => Err(race),
+        (Err(Stop::Error(race)), _) if matches!(*race, Error::Fault { kind: FaultKind::Race, .. }) => {
+            Err(Stop::Error(race))
+        }
+        (Err(rerun @ Stop::Rerun(_)), _) => Err(rerun),
         (_, Some(error)) | (Err(error), None) => Err(error),
         (Ok(()), None) => Ok(device.into_stats()),
     }

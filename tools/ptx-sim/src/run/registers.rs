@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::lanes::{self, Lanes, Row, WARP_SIZE};
+use crate::lanes::{self, ALL_LANES, Lanes, Row, WARP_SIZE};
 use crate::program::{Dependence, Formula, Predicate, Reg};
 
 /// What a register holds before anything writes it; not zero, so that relying on it shows.
@@ -28,7 +28,9 @@ pub(super) struct Value {
 
 #[derive(Default)]
 pub(super) struct Registers {
-    rows: Vec<Row>,
+    /// Boxed, so that a result in all lanes is swapped in and not copied.
+    #[expect(clippy::vec_box)]
+    rows: Vec<Box<Row>>,
     undefined: Vec<Lanes>,
     /// Has an entry for each register and lane that `undefined` marks.
     origins: FxHashMap<(Reg, usize), Origin>,
@@ -36,8 +38,8 @@ pub(super) struct Registers {
 
 impl Registers {
     pub(super) fn new(count: usize) -> Registers {
-        let mut rows = vec![[JUNK; WARP_SIZE]; count];
-        rows[Reg::CARRY.index()] = [0; WARP_SIZE];
+        let mut rows = vec![Box::new([JUNK; WARP_SIZE]); count];
+        rows[Reg::CARRY.index()].fill(0);
         Registers { rows, undefined: vec![0; count], origins: FxHashMap::default() }
     }
 
@@ -100,23 +102,43 @@ impl Registers {
         }
     }
 
-    /// Computes all `formulas` into `scratch`, then writes their results.
     #[inline]
-    pub(super) fn compute(&mut self, formulas: &[Formula], lanes: Lanes, scratch: &mut [Row; 4]) {
-        let mut undefined_sources = 0;
-        for (formula, result) in formulas.iter().zip(&mut *scratch) {
-            let [a, b, c, d] = formula.sources;
-            (formula.evaluate)([self.row(a), self.row(b), self.row(c), self.row(d)], lanes, result);
-            undefined_sources |= self.undefined(a) | self.undefined(b) | self.undefined(c) | self.undefined(d);
+    fn evaluate(&self, formula: &Formula, lanes: Lanes, result: &mut Row) {
+        let [a, b, c, d] = formula.sources;
+        (formula.evaluate)([self.row(a), self.row(b), self.row(c), self.row(d)], lanes, result);
+    }
+
+    #[inline]
+    fn undefined_sources(&self, formula: &Formula) -> Lanes {
+        formula.sources.iter().fold(0, |all, &source| all | self.undefined(source))
+    }
+
+    #[inline]
+    pub(super) fn compute(&mut self, formula: &Formula, lanes: Lanes, scratch: &mut Box<Row>) {
+        if self.undefined_sources(formula) & lanes != 0 {
+            return self.compute_many(std::slice::from_ref(formula), lanes);
         }
-        let marks =
-            if undefined_sources & lanes == 0 { None } else { Some(self.spread(formulas, undefined_sources & lanes)) };
-        for (formula, result) in formulas.iter().zip(&*scratch) {
+        self.evaluate(formula, lanes, scratch);
+        if lanes == ALL_LANES {
+            self.undefined[formula.destination.index()] = 0;
+            std::mem::swap(&mut self.rows[formula.destination.index()], scratch);
+        } else {
+            self.write(formula.destination, scratch, lanes);
+        }
+    }
+
+    /// Computes up to four formulas, then writes their results.
+    pub(super) fn compute_many(&mut self, formulas: &[Formula], lanes: Lanes) {
+        let mut results = [[0; WARP_SIZE]; 4];
+        for (formula, result) in formulas.iter().zip(&mut results) {
+            self.evaluate(formula, lanes, result);
+        }
+        let suspects = formulas.iter().fold(0, |all, formula| all | self.undefined_sources(formula)) & lanes;
+        let marks = if suspects == 0 { Vec::new() } else { self.spread(formulas, suspects) };
+        for (formula, result) in formulas.iter().zip(&results) {
             self.write(formula.destination, result, lanes);
         }
-        if let Some(marks) = marks {
-            marks.into_iter().for_each(|(reg, lane, origin)| self.mark_undefined(reg, lane, origin));
-        }
+        marks.into_iter().for_each(|(reg, lane, origin)| self.mark_undefined(reg, lane, origin));
     }
 
     /// The results that are undefined, among `lanes`.
@@ -127,8 +149,8 @@ impl Registers {
             let is = |value: Value, truth: bool| value.undefined.is_none() && (value.bits & 1 == 1) == truth;
             match formula.dependence {
                 Dependence::Selected => values[2].undefined.or(values[usize::from(is(values[2], false))].undefined),
-                Dependence::DecidedBy { sources, value }
-                    if lanes::each(sources.into()).any(|i| is(values[i], value)) =>
+                Dependence::DecidedBy(truths)
+                    if values.iter().zip(truths).any(|(&value, truth)| truth.is_some_and(|truth| is(value, truth))) =>
                 {
                     None
                 }

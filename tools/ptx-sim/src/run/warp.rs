@@ -87,6 +87,7 @@ impl Warp {
         device.warp = self.index;
         self.live = ALL_LANES >> (WARP_SIZE * (self.index + 1)).saturating_sub(device.threads);
         self.copies.clear();
+        self.polls = 0;
         self.enter_kernel(device);
         self.resume(Position { function: device.job.kernel, index: 0, depth: 0 }, self.live);
     }
@@ -141,17 +142,21 @@ impl Warp {
     fn run_group(&mut self, device: &mut Device, mut position: Position, lanes: Lanes, meeting_rank: u32) -> Result {
         let code = &device.job.program.functions[position.function].code;
         let width = u64::from(lanes.count_ones());
-        self.polls = 0;
         loop {
             let instruction = &code[position.index];
-            if instruction.rank >= meeting_rank || self.polls == POLLS_PER_TURN {
-                self.park(position, lanes, if self.polls == POLLS_PER_TURN { State::Polling } else { State::Ready });
+            if self.polls == POLLS_PER_TURN {
+                self.polls = 0;
+                self.park(position, lanes, State::Polling);
+                return Ok(());
+            }
+            if instruction.rank >= meeting_rank {
+                self.resume(position, lanes);
                 return Ok(());
             }
             device.line = instruction.line;
             if device.stats.warp_instructions == device.deadline {
                 let (limit, site) = (device.job.instruction_limit, device.site(lanes::first(lanes)));
-                return Err(Box::new(Error::InstructionLimit { limit, site }));
+                return Err(Error::InstructionLimit { limit, site }.into());
             }
             device.stats.warp_instructions += 1;
             device.stats.thread_instructions += width;
@@ -181,8 +186,8 @@ impl Warp {
     fn execute(&mut self, device: &mut Device, op: &Op, function: usize, lanes: Lanes) -> Result {
         let registers = &mut self.files[function];
         match op {
-            Op::Compute(formula) => registers.compute(std::slice::from_ref(formula), lanes, &mut device.scratch),
-            Op::ComputeMany(formulas) => registers.compute(formulas, lanes, &mut device.scratch),
+            Op::Compute(formula) => registers.compute(formula, lanes, &mut device.scratch),
+            Op::ComputeMany(formulas) => registers.compute_many(formulas, lanes),
             Op::ActiveMask(destination) => registers.write(*destination, &[lanes.into(); WARP_SIZE], lanes),
             Op::Clock { destination, shift } => {
                 registers.write(*destination, &[device.stats.warp_instructions >> shift; WARP_SIZE], lanes);
@@ -224,7 +229,9 @@ impl Warp {
                 }
             }
             Control::Call(call) => self.call(device, call, position, lanes)?,
-            Control::AssertFail(arguments) => return Err(self.failed_assertion(device, arguments, position, lanes)),
+            Control::AssertFail(arguments) => {
+                return Err(self.failed_assertion(device, arguments, position, lanes).into());
+            }
             Control::Return if position.depth > 0 => self.return_from(device, position, lanes),
             Control::Return | Control::Exit => self.live &= !lanes,
             Control::Trap => return Err(device.trap(lanes::first(lanes), "the kernel trapped")),

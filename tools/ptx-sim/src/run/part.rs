@@ -1,0 +1,103 @@
+//! The lane loops of a memory access. Sizes are constants in them, so that no byte moves through a call.
+
+use crate::lanes::{self, Lanes, Row, WARP_SIZE};
+use crate::memory::{Conflict, Defined, Observer, Region, first_bytes};
+use crate::types::Type;
+
+/// A race in one lane.
+pub(super) type Raced = std::result::Result<(), (usize, Conflict)>;
+
+/// The lanes of an access that fall into one region.
+pub(super) struct Part<'a> {
+    pub region: &'a mut Region,
+    pub lanes: Lanes,
+    /// The access as lane 0 makes it.
+    pub observer: Observer<'a>,
+    /// Whether the lanes must be checked for races.
+    pub is_checked: bool,
+    pub addresses: &'a Row,
+}
+
+impl<'a> Part<'a> {
+    #[inline]
+    pub(super) fn offset(&self, lane: usize) -> usize {
+        self.addresses[lane].wrapping_sub(self.region.base) as usize
+    }
+
+    #[inline]
+    fn observer(&self, lane: usize) -> Observer<'a> {
+        Observer { stamp: self.observer.stamp.in_lane(lane), ..self.observer }
+    }
+
+    /// Checks and records a lane's read of `size` bytes, `skipped` bytes after its address.
+    #[inline(always)]
+    pub(super) fn check_read(&mut self, lane: usize, skipped: usize, size: usize) -> Raced {
+        let (offset, observer) = (self.offset(lane) + skipped, self.observer(lane));
+        self.region.shadow.read(offset, size, observer).map_err(|conflict| (lane, conflict))
+    }
+
+    #[inline(always)]
+    pub(super) fn write(&mut self, lane: usize, bytes: &[u8], defined: Defined) -> Raced {
+        let (offset, observer) = (self.offset(lane), self.observer(lane));
+        if self.is_checked {
+            let old = &self.region.bytes[offset..][..bytes.len()];
+            self.region.shadow.write(offset, [old, bytes], observer).map_err(|conflict| (lane, conflict))?;
+        }
+        self.region.set(offset, bytes, defined);
+        Ok(())
+    }
+
+    /// Reads the element that lies `skipped` bytes after each lane's address.
+    pub(super) fn read_all(&self, skipped: usize, element: Type, row: &mut Row) {
+        match element.bytes() {
+            1 => self.gather::<1>(skipped, element, row),
+            2 => self.gather::<2>(skipped, element, row),
+            4 => self.gather::<4>(skipped, element, row),
+            _ => self.gather::<8>(skipped, element, row),
+        }
+    }
+
+    fn gather<const SIZE: usize>(&self, skipped: usize, element: Type, row: &mut Row) {
+        for lane in lanes::each(self.lanes) {
+            let bits = self.region.get(self.offset(lane) + skipped, SIZE);
+            row[lane] = if element.is_signed() { element.extend(bits) } else { bits };
+        }
+    }
+
+    fn scatter<const SIZE: usize>(&mut self, data: &Data) -> Raced {
+        for lane in lanes::each(self.lanes) {
+            self.write(lane, &data.bits[lane].to_le_bytes()[..SIZE], data.defined[lane])?;
+        }
+        Ok(())
+    }
+
+    /// Writes the first `size` bytes of each lane's data.
+    pub(super) fn write_all(&mut self, size: usize, data: &Data) -> Raced {
+        match size {
+            1 => self.scatter::<1>(data),
+            2 => self.scatter::<2>(data),
+            4 => self.scatter::<4>(data),
+            8 => self.scatter::<8>(data),
+            _ => self.scatter::<16>(data),
+        }
+    }
+
+    /// The lanes that read anything undefined in `size` bytes, `skipped` bytes after their address.
+    pub(super) fn undefined(&self, skipped: usize, size: usize) -> Lanes {
+        let is_undefined = |lane| self.region.defined(self.offset(lane) + skipped, size) != first_bytes(size);
+        if self.region.is_known_defined() || !lanes::each(self.lanes).any(is_undefined) {
+            return 0;
+        }
+        lanes::each(self.lanes).fold(0, |all, lane| all | Lanes::from(is_undefined(lane)) << lane)
+    }
+}
+
+/// Up to 16 bytes for each lane to write.
+pub(super) struct Data {
+    pub bits: [u128; WARP_SIZE],
+    pub defined: [Defined; WARP_SIZE],
+}
+
+impl Data {
+    pub(super) const ZEROS: Data = Data { bits: [0; WARP_SIZE], defined: [Defined::MAX; WARP_SIZE] };
+}

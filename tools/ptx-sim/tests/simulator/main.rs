@@ -1,0 +1,12 @@
+//! Small kernels with known answers, run through the public interface.
+
+mod arithmetic;
+mod control;
+mod faults;
+mod harness;
+mod memory;
+mod races;
+mod rounding;
+mod stats;
+mod syntax;
+mod warp;
