@@ -4,6 +4,7 @@ pub mod affine;
 pub mod arith;
 pub mod cf;
 mod declare;
+mod flow;
 pub mod func;
 pub mod linalg;
 pub mod loops;

@@ -1,7 +1,8 @@
 //! Comparisons, and choosing by them.
 
 use ptxir_core::constraints::{AnyType, BoolLike, FloatLike, IntLike};
-use ptxir_core::{Context, Type};
+use ptxir_core::{Context, Ir, OpState, Result, Type, ensure};
+use ptxir_parser::{Delimiter, OpParser, OpPrinter, Syntax};
 
 use super::{FastMath, FloatPredicate, IntPredicate};
 use crate::declare::declare;
@@ -33,10 +34,36 @@ declare! {
         results: { result: AnyType },
         traits: [Pure, Elementwise],
         types: { false_value: true_value, result: true_value },
+        verify: verify_select,
+        implements: [Syntax::new(parse_select, print_select)],
     }
 }
 
 /// `i1`, in the shape of `ty` if that is a tensor or vector.
 pub(crate) fn bool_like(ctx: &Context, ty: Type) -> Option<Type> {
     Some(if ty.is_memref(ctx) { Type::I1 } else { ty.with_element(ctx, Type::I1) })
+}
+
+fn verify_select(op: Select, ir: &Ir) -> Result<()> {
+    let (condition, result) = (ir.ty(op.condition(ir)), ir.ty(op.result(ir)));
+    let fits = condition == Type::I1 || Some(condition) == bool_like(ir, result);
+    ensure!(ir, op, fits, "expected the condition to be 'i1' or to have the shape of '{}'", result.describe(ir));
+    Ok(())
+}
+
+fn parse_select(p: &mut OpParser, state: &mut OpState) -> Result<()> {
+    let operands = p.operands(Delimiter::None)?;
+    p.attr_dict(state)?;
+    let first = p.colon_type()?;
+    let (condition, ty) = if p.eat(",") { (first, p.ty()?) } else { (Type::I1, first) };
+    state.result_types.push(ty);
+    p.add_typed_operands(state, &operands, &[condition, ty, ty])
+}
+
+fn print_select(op: Select, ir: &Ir, p: &mut OpPrinter) {
+    p.text(" ").operands(ir.operands(op)).attr_dict(op, &[]).text(" : ");
+    if ir.ty(op.condition(ir)) != Type::I1 {
+        p.type_of(op.condition(ir)).text(", ");
+    }
+    p.type_of(op.result(ir));
 }

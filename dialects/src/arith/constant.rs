@@ -2,6 +2,7 @@
 
 use ptxir_core::constraints::{AnyType, TypedAttr};
 use ptxir_core::{Attr, AttrKind, Builder, Context, Ir, Result, Type, TypeKind, Value, ensure};
+use ptxir_parser::{ResultNames, print_attr, print_type};
 
 use crate::declare::declare;
 
@@ -14,6 +15,7 @@ declare! {
         types: { result: value },
         syntax: "attr-dict $value",
         verify: verify_constant,
+        implements: [ResultNames::new(name_constant)],
     }
 }
 
@@ -59,4 +61,15 @@ fn verify_constant(op: Constant, ir: &Ir) -> Result<()> {
     let message = "initializing scalable vectors with elements attribute is not supported unless it's a vector splat";
     ensure!(ir, op, !is_scalable || value.splat_value(ir).is_some(), "{message}");
     Ok(())
+}
+
+fn name_constant(op: Constant, ir: &Ir, _: usize, name: &mut String) {
+    let value = op.value(ir);
+    name.push_str(&match *value.kind(ir) {
+        AttrKind::Integer { ty: Type::I1, value } => (value != 0).to_string(),
+        AttrKind::Integer { ty: Type::INDEX, value } => format!("c{value}"),
+        AttrKind::Integer { ty, value } => format!("c{value}_{}", print_type(ir, ty)),
+        AttrKind::WideInteger { .. } => format!("c{}", print_attr(ir, value).replace(" : ", "_")),
+        _ => "cst".to_owned(),
+    });
 }

@@ -1,6 +1,7 @@
 //! Integer arithmetic.
 
 use ptxir_core::constraints::{BoolLike, IntLike, UnitAttr};
+use ptxir_parser::ResultNames;
 
 use super::{Overflow, bool_like};
 use crate::declare::declare;
@@ -78,6 +79,7 @@ declare! {
             results: { sum: IntLike, overflow: BoolLike },
             types: { rhs: lhs, sum: lhs, overflow: bool_like(lhs) },
             syntax: "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)",
+            implements: [ResultNames::fixed(&["sum", "overflow"])],
         }
     }
 
@@ -86,6 +88,7 @@ declare! {
         results: { low: IntLike, high: IntLike },
         traits: [Pure, Commutative, Elementwise, SameType],
         syntax: "$lhs `,` $rhs attr-dict `:` type($lhs)",
+        implements: [ResultNames::fixed(&["low", "high"])],
     } {
         /// Both halves of a signed product of twice the width.
         MulSIExtended = "arith.mulsi_extended" {}

@@ -1,7 +1,9 @@
 //! The `cf` dialect: branches between blocks.
 
+mod switch;
 mod ops;
 
+pub use switch::*;
 pub use ops::*;
 use ptxir_core::{Dialect, Registry};
 
@@ -10,4 +12,5 @@ pub fn register(registry: &mut Registry) {
     crate::arith::register(registry);
     registry.dialect(Dialect::new("cf"));
     ops::register_ops(registry);
+    switch::register_ops(registry);
 }

@@ -1,7 +1,8 @@
 //! The dialect's ops.
 
-use ptxir_core::constraints::{AnyType, I1, StrAttr};
+use ptxir_core::constraints::{AnyType, DenseI32Array, I1, StrAttr};
 use ptxir_core::interfaces::{Branch, Effect, EffectKind, Effects};
+use ptxir_core::{Ir, Result, ensure};
 
 use crate::declare::declare;
 
@@ -26,12 +27,20 @@ declare! {
     /// Goes to one of two blocks.
     CondBr = "cf.cond_br" {
         operands: { condition: I1, true_arguments: [AnyType], false_arguments: [AnyType] },
-        attributes: { weights as "branch_weights": Option<ptxir_core::constraints::DenseI32Array> },
+        attributes: { weights as "branch_weights": Option<DenseI32Array> },
         successors: { true_dest: Block, false_dest: Block },
         traits: [Pure, Terminator],
         syntax: "$condition (`weights` `(` $weights^ `)`)? `,`
                  $true_dest (`(` $true_arguments^ `:` type($true_arguments) `)`)? `,`
                  $false_dest (`(` $false_arguments^ `:` type($false_arguments) `)`)? attr-dict",
+        verify: verify_weights,
         implements: [Branch(|op, ir, successor| ir.operand_range(op, 1 + successor))],
     }
+}
+
+fn verify_weights(op: CondBr, ir: &Ir) -> Result<()> {
+    let weights = op.weights(ir).unwrap_or(&[]);
+    ensure!(ir, op, matches!(weights.len(), 0 | 2), "expects number of branch weights to match number of successors");
+    ensure!(ir, op, weights != [0, 0], "branch weights cannot be all zero");
+    Ok(())
 }

@@ -1,9 +1,12 @@
 //! Functions.
 
 use ptxir_core::constraints::{AnyType, ArrayOf, DictionaryAttr, FunctionTypeAttr, StrAttr, SymbolNameAttr, UnitAttr};
-use ptxir_core::{Block, Builder, Ir, Type};
+use ptxir_core::{Attr, Block, Builder, Ir, Result, Type, View, Visibility, ensure};
+use ptxir_parser::Syntax;
 
+use super::syntax::{parse_func, print_func};
 use crate::declare::declare;
+use crate::flow::check_types;
 
 declare! {
     /// A function. Without a body, it declares one that is defined elsewhere.
@@ -19,6 +22,8 @@ declare! {
         regions: { body: Cfg },
         traits: [AffineScope, AllocationScope, Isolated, Symbol],
         default_dialect: "func",
+        verify: verify_func,
+        implements: [Syntax::new(parse_func, print_func)],
     }
 
     /// Hands results to the caller.
@@ -27,6 +32,7 @@ declare! {
         traits: [Pure, ReturnLike, Terminator],
         parents: ["func.func"],
         syntax: "attr-dict ($values^ `:` type($values))?",
+        verify: verify_return,
     }
 }
 
@@ -48,4 +54,30 @@ impl Func {
     pub fn signature(self, ir: &Ir) -> (&[Type], &[Type]) {
         self.function_type(ir).signature(ir).expect("the attribute holds a function type")
     }
+}
+
+fn verify_func(func: Func, ir: &Ir) -> Result<()> {
+    let (inputs, results) = func.signature(ir);
+    check_dictionaries(func, ir, "argument", func.arg_attrs(ir), inputs.len())?;
+    check_dictionaries(func, ir, "result", func.res_attrs(ir), results.len())?;
+    let Some(entry) = func.entry(ir) else {
+        ensure!(ir, func, ir.visibility(func) != Visibility::Public, "symbol declaration cannot have public visibility");
+        return Ok(());
+    };
+    check_types(ir, func, ("entry block arguments", ir.arguments(entry)), ("inputs in the signature", inputs))
+}
+
+fn check_dictionaries(func: Func, ir: &Ir, what: &str, dictionaries: Option<&[Attr]>, count: usize) -> Result<()> {
+    let Some(dictionaries) = dictionaries else { return Ok(()) };
+    let found = dictionaries.len();
+    ensure!(ir, func, found == count, "expects {count} {what} attribute dictionaries, but has {found}");
+    let mut entries = dictionaries.iter().filter_map(|attrs| attrs.as_dictionary(ir)).flatten();
+    let are_prefixed = entries.all(|(name, _)| name.as_str(ir).contains('.'));
+    ensure!(ir, func, are_prefixed, "{what}s may only have dialect attributes");
+    Ok(())
+}
+
+fn verify_return(op: Return, ir: &Ir) -> Result<()> {
+    let func = Func::unchecked(ir.parent_op(op).expect("the declaration names its parent"));
+    check_types(ir, op, ("operands", op.values(ir)), ("results in the enclosing function", func.signature(ir).1))
 }

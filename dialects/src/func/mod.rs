@@ -1,5 +1,6 @@
 //! The `func` dialect: functions and calls.
 
+mod syntax;
 mod call;
 mod function;
 
@@ -9,7 +10,7 @@ use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.dialect(Dialect::new("func"));
+    registry.dialect(Dialect::new("func").with_constants(call::materialize));
     call::register_ops(registry);
     function::register_ops(registry);
 }

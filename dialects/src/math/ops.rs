@@ -2,6 +2,7 @@
 
 use ptxir_core::constraints::{BoolLike, FloatLike, IntLike};
 use ptxir_core::{Ir, Result, ensure};
+use ptxir_parser::ResultNames;
 
 use crate::arith::{FastMath, bool_like};
 use crate::declare::declare;
@@ -78,6 +79,7 @@ declare! {
         Sincos = "math.sincos" {
             results: { sin: FloatLike, cos: FloatLike },
             syntax: "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($operand)",
+            implements: [ResultNames::fixed(&["sin", "cos"])],
         }
     }
 

@@ -1,9 +1,12 @@
 //! Sequential loops.
 
 use ptxir_core::constraints::{AnyType, I1, IntOrIndex, UnitAttr};
-use ptxir_core::{Block, Builder, Ir, Value};
+use ptxir_core::{Block, Builder, Ir, OpState, Result, Type, Value};
+use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 
+use super::Yield;
 use crate::declare::declare;
+use crate::flow::{add_inits, block_of, body_style, check_loop, check_types, parse_carried, print_carried};
 
 declare! {
     /// Counts from `lower` up to but without `upper` by a positive `step`, carrying values from one trip to the next.
@@ -15,6 +18,8 @@ declare! {
         traits: [RecursiveEffects, AllocationScope],
         types: { upper: lower, step: lower, results: inits },
         terminator: "scf.yield",
+        verify: |op: For, ir| check_loop(ir, op, ir.ty(op.lower(ir))),
+        implements: [Syntax::new(parse_for, print_for)],
     }
 
     /// Runs `before`, and then, while its `scf.condition` holds, `after` and `before` again.
@@ -23,6 +28,8 @@ declare! {
         results: { results: [AnyType] },
         regions: { before: Block, after: Block },
         traits: [RecursiveEffects],
+        verify: verify_while,
+        implements: [Syntax::new(parse_while, print_while)],
     }
 
     /// Hands values to the `after` region of an `scf.while` if a condition holds, and to its results otherwise.
@@ -45,7 +52,7 @@ impl For {
 
     /// The block that each trip runs.
     pub fn block(self, ir: &Ir) -> Block {
-        ir.entry_block(self.body(ir)).expect("the region has one block")
+        block_of(ir, self.body(ir))
     }
 
     /// The counter.
@@ -62,11 +69,74 @@ impl For {
 impl While {
     /// The block that decides whether to go on.
     pub fn before_block(self, ir: &Ir) -> Block {
-        ir.entry_block(self.before(ir)).expect("the region has one block")
+        block_of(ir, self.before(ir))
     }
 
     /// The block that runs if so.
     pub fn after_block(self, ir: &Ir) -> Block {
-        ir.entry_block(self.after(ir)).expect("the region has one block")
+        block_of(ir, self.after(ir))
     }
+}
+
+fn parse_for(p: &mut OpParser, state: &mut OpState) -> Result<()> {
+    if p.eat("unsigned") {
+        p.set_attr(state, "unsignedCmp", p.unit_attr());
+    }
+    let mut counter = p.argument_of(Type::INDEX)?;
+    let mut operand_after = |token| p.expect(token).and_then(|()| p.operand());
+    let bounds = [operand_after("=")?, operand_after("to")?, operand_after("step")?];
+    let (mut arguments, inits) = parse_carried(p, state, "iter_args")?;
+    if p.eat(":") {
+        counter.ty = p.ty()?;
+    }
+    arguments.insert(0, counter);
+    p.region(state, &arguments)?;
+    p.add_operands(state, &bounds, counter.ty)?;
+    add_inits(p, state, &inits)?;
+    p.attr_dict(state)
+}
+
+fn print_for(op: For, ir: &Ir, p: &mut OpPrinter) {
+    p.text(if op.is_unsigned(ir) { " unsigned " } else { " " }).operand(op.induction(ir));
+    p.text(" = ").operand(op.lower(ir)).text(" to ").operand(op.upper(ir)).text(" step ").operand(op.step(ir));
+    print_carried(p, "iter_args", op.iter_args(ir), op.inits(ir));
+    if ir.ty(op.lower(ir)) != Type::INDEX {
+        p.text("  : ").type_of(op.lower(ir));
+    }
+    p.text(" ").region(op.body(ir), body_style(ir, op)).attr_dict(op, &["unsignedCmp"]);
+}
+
+fn verify_while(op: While, ir: &Ir) -> Result<()> {
+    let (before, after) = (op.before_block(ir), op.after_block(ir));
+    let missing = |region, name| ir.error(op, format_args!("expects the '{region}' region to terminate with '{name}'"));
+    let condition = ir.last_op(before).and_then(|last| ir.cast::<Condition>(last));
+    let condition = condition.ok_or_else(|| missing("before", "scf.condition"))?;
+    let next = ir.last_op(after).and_then(|last| ir.cast::<Yield>(last)).ok_or_else(|| missing("after", "scf.yield"))?;
+    let (inits, results) = (ir.types(op.inits(ir)), ir.types(op.results(ir)));
+    check_types(ir, op, ("'before' arguments", ir.arguments(before)), ("operands", &inits))?;
+    check_types(ir, op, ("yielded values", next.values(ir)), ("operands", &inits))?;
+    check_types(ir, op, ("'scf.condition' values", condition.values(ir)), ("results", &results))?;
+    check_types(ir, op, ("'after' arguments", ir.arguments(after)), ("results", &results))
+}
+
+fn parse_while(p: &mut OpParser, state: &mut OpState) -> Result<()> {
+    let (mut arguments, inits) = if p.at("(") { p.assignments()? } else { Default::default() };
+    p.expect(":")?;
+    let (inputs, results) = p.functional_type()?;
+    state.result_types = results;
+    p.add_typed_operands(state, &inits, &inputs)?;
+    arguments.iter_mut().zip(inputs).for_each(|(argument, ty)| argument.ty = ty);
+    p.region(state, &arguments)?;
+    p.expect("do")?;
+    p.region(state, &[])?;
+    p.attr_dict_with_keyword(state)
+}
+
+fn print_while(op: While, ir: &Ir, p: &mut OpPrinter) {
+    if !op.inits(ir).is_empty() {
+        p.text(" ").assignments(ir.arguments(op.before_block(ir)), op.inits(ir));
+    }
+    p.text(" : ").functional_type(&ir.types(op.inits(ir)), &ir.types(op.results(ir)));
+    p.text(" ").region(op.before(ir), RegionStyle::BODY).text(" do ").region(op.after(ir), RegionStyle::FULL);
+    p.attr_dict_with_keyword(op, &[]);
 }

@@ -1,8 +1,12 @@
 //! The `scf` dialect: structured control flow.
 
+mod forall;
+mod parallel;
 mod branch;
 mod loops;
 
+pub use forall::*;
+pub use parallel::*;
 pub use branch::*;
 pub use loops::*;
 use ptxir_core::{Dialect, Registry};
@@ -13,4 +17,6 @@ pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("scf").with_constants(crate::arith::materialize));
     branch::register_ops(registry);
     loops::register_ops(registry);
+    parallel::register_ops(registry);
+    forall::register_ops(registry);
 }

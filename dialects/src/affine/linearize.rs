@@ -1,0 +1,59 @@
+//! Conversions between an index and its digits in a mixed radix.
+
+use ptxir_core::constraints::{DenseI64Array, Index, UnitAttr};
+use ptxir_core::{DYNAMIC, Ir, Result, Type, Value, View, ensure};
+use ptxir_parser::{Delimiter, Directive};
+
+use crate::declare::declare;
+
+declare! {
+    /// Splits an index into digits, the most significant first. The basis may leave out the first digit's range.
+    DelinearizeIndex = "affine.delinearize_index" {
+        operands: { linear: Index, dynamic_basis: [Index] },
+        attributes: { static_basis: DenseI64Array },
+        results: { digits: [Index] },
+        traits: [Pure],
+        syntax: "$linear `into` custom<BASIS>($dynamic_basis, $static_basis) attr-dict `:` type($digits)",
+        verify: verify_delinearize,
+    }
+
+    /// Joins digits into an index, the most significant first. `disjoint` promises that each is in its range.
+    LinearizeIndex = "affine.linearize_index" {
+        operands: { digits: [Index], dynamic_basis: [Index] },
+        attributes: { static_basis: DenseI64Array, disjoint: Option<UnitAttr> },
+        results: { linear: Index },
+        traits: [Pure],
+        types: { linear: Type::INDEX },
+        syntax: "(`disjoint` $disjoint^)? ` ` `[` $digits `]` `by` custom<BASIS>($dynamic_basis, $static_basis)
+                 attr-dict `:` type($linear)",
+        verify: |op: LinearizeIndex, ir| check_basis(ir, op, op.digits(ir).len(), op.static_basis(ir), op.dynamic_basis(ir)),
+    }
+}
+
+/// `(%a, 4)`
+static BASIS: Directive = Directive::new(
+    |p, fields| {
+        let (operands, values) = p.index_list(Delimiter::Paren)?;
+        fields.set_operands(0, &operands);
+        fields.set_attr(1, p.dense_array_attr(Type::I64, &values));
+        Ok(())
+    },
+    |fields, ir, p| {
+        let values = fields.attr(1).and_then(|values| values.as_dense_array(ir)).unwrap_or(&[]);
+        p.index_list(Delimiter::Paren, fields.operands(0), values);
+    },
+);
+
+fn check_basis(ir: &Ir, op: impl View, digits: usize, basis: &[i64], operands: &[Value]) -> Result<()> {
+    let fits = digits == basis.len() || digits == basis.len() + 1;
+    ensure!(ir, op, fits, "expects a basis element for each index, except perhaps the first");
+    let dynamic = basis.iter().filter(|&&size| size == DYNAMIC).count();
+    ensure!(ir, op, operands.len() == dynamic, "mismatch between dynamic and static basis");
+    Ok(())
+}
+
+fn verify_delinearize(op: DelinearizeIndex, ir: &Ir) -> Result<()> {
+    let is_positive = op.static_basis(ir).iter().all(|&size| size > 0 || size == DYNAMIC);
+    ensure!(ir, op, is_positive, "no basis element may be statically non-positive");
+    check_basis(ir, op, op.digits(ir).len(), op.static_basis(ir), op.dynamic_basis(ir))
+}
