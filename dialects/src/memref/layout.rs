@@ -1,0 +1,76 @@
+//! Where a memref's elements lie.
+
+use ptxir_core::affine::{AffineExpr, AffineOp};
+use ptxir_core::{Attr, AttrKind, Context, DYNAMIC, Type, TypeKind};
+
+/// Element `i` is at `offset + sum(i[k] * strides[k])`, counted in elements. Any of the numbers may be [`DYNAMIC`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The distance between neighbours in each dimension.
+    pub strides: Vec<i64>,
+    /// Where the first element is.
+    pub offset: i64,
+}
+
+impl Layout {
+    /// The layout of a ranked memref type, unless it has a map that is not linear.
+    pub fn of(ctx: &Context, ty: Type) -> Option<Self> {
+        let TypeKind::MemRef { shape, layout, .. } = ty.kind(ctx) else { return None };
+        match layout.map(|layout| layout.kind(ctx)) {
+            None => Some(Self::row_major(shape)),
+            Some(AttrKind::Strided { strides, offset }) => Some(Self { strides: strides.to_vec(), offset: *offset }),
+            Some(AttrKind::AffineMap(map)) if let [expr] = map.results() => {
+                let mut layout = Self { strides: vec![0; shape.len()], offset: 0 };
+                layout.add_term(expr, 1).map(|()| layout)
+            }
+            Some(_) => None,
+        }
+    }
+
+    fn row_major(shape: &[i64]) -> Self {
+        let mut strides = vec![1; shape.len()];
+        for dim in (1..shape.len()).rev() {
+            strides[dim - 1] = if shape[dim] == 0 { DYNAMIC } else { times(strides[dim], shape[dim]) };
+        }
+        Self { strides, offset: 0 }
+    }
+
+    fn add_term(&mut self, expr: &AffineExpr, factor: i64) -> Option<()> {
+        let known = |symbolic: &AffineExpr| times(factor, symbolic.as_constant().unwrap_or(DYNAMIC));
+        match expr {
+            AffineExpr::Dim(dim) => self.strides.get_mut(*dim as usize).map(|stride| *stride = plus(*stride, factor)),
+            AffineExpr::Constant(_) | AffineExpr::Symbol(_) => {
+                self.offset = plus(self.offset, known(expr));
+                Some(())
+            }
+            AffineExpr::Binary(AffineOp::Add, both) => self.add_term(&both.0, factor).and(self.add_term(&both.1, factor)),
+            AffineExpr::Binary(AffineOp::Mul, both) if both.1.is_symbolic() => self.add_term(&both.0, known(&both.1)),
+            AffineExpr::Binary(AffineOp::Mul, both) if both.0.is_symbolic() => self.add_term(&both.1, known(&both.0)),
+            AffineExpr::Binary(..) => None,
+        }
+    }
+}
+
+/// The sum, or [`DYNAMIC`] if it is unknown or overflows.
+pub(super) fn plus(a: i64, b: i64) -> i64 {
+    a.checked_add(b).filter(|_| a != DYNAMIC && b != DYNAMIC).unwrap_or(DYNAMIC)
+}
+
+/// The product, or [`DYNAMIC`] if it is unknown or overflows. Zero times anything is known.
+pub(super) fn times(a: i64, b: i64) -> i64 {
+    a.checked_mul(b).filter(|&product| product == 0 || (a != DYNAMIC && b != DYNAMIC)).unwrap_or(DYNAMIC)
+}
+
+/// The memory space of a memref type, unless it is the default one.
+pub fn space_of(ctx: &Context, ty: Type) -> Option<Attr> {
+    match *ty.kind(ctx) {
+        TypeKind::MemRef { space, .. } | TypeKind::UnrankedMemRef { space, .. } => space,
+        _ => None,
+    }
+}
+
+/// The layout attribute of a memref type, unless it is row-major.
+pub(super) fn layout_attr(ctx: &Context, ty: Type) -> Option<Attr> {
+    if let TypeKind::MemRef { layout, .. } = *ty.kind(ctx) { layout } else { None }
+}
