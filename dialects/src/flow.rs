@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use ptxir_core::{Block, Ir, OpState, Region, Result, Type, Value, View, ensure};
+use ptxir_core::{Attr, Block, Ir, Op, OpState, Region, Result, Type, Value, View, ensure};
 use ptxir_parser::{Argument, OpParser, OpPrinter, Operands, RegionStyle};
 
 /// The block of a region that is declared to have exactly one.
@@ -13,6 +13,11 @@ pub(crate) fn block_of(ir: &Ir, region: Region) -> Block {
 /// The operands of the block's last op.
 pub(crate) fn yielded(ir: &Ir, block: Block) -> &[Value] {
     ir.last_op(block).map_or(&[], |last| ir.operands(last))
+}
+
+/// The choice of an op that takes its first way if a condition holds, and its second otherwise.
+pub(crate) fn first_if_true(_: Op, ir: &Ir, condition: Attr) -> Option<usize> {
+    Some(usize::from(!condition.as_bool(ir)?))
 }
 
 /// Fails unless `values`, which the message calls `what`, have the types of `role`.

@@ -1,6 +1,7 @@
 //! The test of whether a point is in a set.
 
 use ptxir_core::constraints::{AnyType, Index, IntegerSetAttr};
+use ptxir_core::interfaces::RegionFlow;
 use ptxir_core::{Ir, OpState, Result};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
@@ -18,7 +19,7 @@ declare! {
         traits: [RecursiveEffects, NoRegionArguments],
         terminator: "affine.yield",
         verify: verify_if,
-        implements: [Syntax::new(parse_if, print_if)],
+        implements: [RegionFlow::YIELDED, Syntax::new(parse_if, print_if)],
     }
 }
 

@@ -1,7 +1,8 @@
 //! The sequential loop.
 
-use ptxir_core::constraints::{AffineMapAttr, AnyType, Index, IndexAttr};
 use ptxir_core::affine::{AffineExpr, AffineMap};
+use ptxir_core::constraints::{AffineMapAttr, AnyType, Index, IndexAttr};
+use ptxir_core::interfaces::{Loop, RegionFlow};
 use ptxir_core::{Block, Ir, OpState, Result, Type, Value, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
@@ -24,7 +25,7 @@ declare! {
         types: { results: inits },
         terminator: "affine.yield",
         verify: verify_for,
-        implements: [Syntax::new(parse_for, print_for)],
+        implements: [Loop, RegionFlow::CARRIED, Syntax::new(parse_for, print_for)],
     }
 
     /// Ends a region, and hands values to the op that holds it.

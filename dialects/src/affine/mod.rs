@@ -1,23 +1,23 @@
 //! The `affine` dialect: loops and accesses whose bounds and indices are affine.
 
-mod linearize;
-mod dma;
-mod parallel;
-mod branch;
-mod operands;
 mod access;
+mod branch;
+mod dma;
 mod expand;
 mod index;
+mod linearize;
 mod loops;
+mod operands;
+mod parallel;
 
-pub use linearize::*;
-pub use dma::*;
-pub use parallel::*;
-pub use branch::*;
 pub use access::*;
+pub use branch::*;
+pub use dma::*;
 pub use expand::*;
 pub use index::*;
+pub use linearize::*;
 pub use loops::*;
+pub use parallel::*;
 use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.

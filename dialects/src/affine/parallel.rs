@@ -2,6 +2,7 @@
 
 use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::constraints::{AffineMapAttr, AnyType, ArrayOf, AttrClass, I64Attr, Index, TypedAttr};
+use ptxir_core::interfaces::Loop;
 use ptxir_core::{Attr, Block, Ir, OpState, Result, Type, Value, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, Operands, Syntax};
 
@@ -29,7 +30,7 @@ declare! {
         traits: [RecursiveEffects, AllocationScope],
         terminator: "affine.yield",
         verify: verify_parallel,
-        implements: [Syntax::new(parse_parallel, print_parallel)],
+        implements: [Loop, Syntax::new(parse_parallel, print_parallel)],
     }
 }
 

@@ -1,7 +1,7 @@
 //! Constants.
 
 use ptxir_core::constraints::{AnyType, TypedAttr};
-use ptxir_core::{Attr, AttrKind, Builder, Context, Ir, Result, Type, TypeKind, Value, ensure};
+use ptxir_core::{Attr, AttrKind, Builder, Context, DYNAMIC, Ir, Result, Type, TypeKind, Value, ensure};
 use ptxir_parser::{ResultNames, print_attr, print_type};
 
 use crate::declare::declare;
@@ -34,6 +34,13 @@ pub fn float(b: &mut Builder, ty: Type, value: f64) -> Value {
 /// An index constant.
 pub fn index(b: &mut Builder, value: i64) -> Value {
     int(b, Type::INDEX, value)
+}
+
+/// The indices that a list of numbers stands for, in which each [`DYNAMIC`] means the next of `operands`.
+pub fn mixed_indices(b: &mut Builder, numbers: &[i64], operands: &[Value]) -> Vec<Value> {
+    let mut operands = operands.iter().copied();
+    let mut operand = |number| (number == DYNAMIC).then(|| operands.next().expect("an operand for each DYNAMIC"));
+    numbers.iter().map(|&number| operand(number).unwrap_or_else(|| index(b, number))).collect()
 }
 
 fn spread(ctx: &Context, ty: Type, scalar: Attr) -> Attr {

@@ -1,6 +1,6 @@
 //! The dialect's flags and keywords.
 
-use ptxir_core::{Context, Type, enum_attr, flags_attr};
+use ptxir_core::{Type, enum_attr, flags_attr};
 
 flags_attr! {
     /// The liberties that may be taken with a floating-point op.
@@ -49,27 +49,5 @@ enum_attr! {
         Upward = "upward",
         TowardZero = "toward_zero",
         ToNearestAway = "to_nearest_away",
-    }
-}
-
-enum_attr! {
-    /// How an atomic update or a parallel reduction combines two values.
-    AtomicKind = "arith.atomic_rmw_kind", Integer(Type::I64) {
-        AddF = "addf", AddI = "addi", AndI = "andi", Assign = "assign",
-        MaximumF = "maximumf", MaxNumF = "maxnumf", MaxS = "maxs", MaxU = "maxu",
-        MinimumF = "minimumf", MinNumF = "minnumf", MinS = "mins", MinU = "minu",
-        MulF = "mulf", MulI = "muli", OrI = "ori", XOrI = "xori",
-    }
-}
-
-impl AtomicKind {
-    /// Whether it can combine values of this type.
-    pub fn accepts(self, ctx: &Context, ty: Type) -> bool {
-        use AtomicKind::*;
-        match self {
-            Assign => true,
-            AddF | MulF | MaximumF | MinimumF | MaxNumF | MinNumF => ty.is_float(ctx),
-            AddI | MulI | AndI | OrI | XOrI | MaxS | MaxU | MinS | MinU => ty.is_integer(ctx),
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! The `arith` dialect: integer and floating-point arithmetic on scalars, vectors and tensors.
 
+mod atomic_kind;
 mod cast;
 mod compare;
 mod constant;
@@ -7,6 +8,7 @@ mod enums;
 mod floats;
 mod integers;
 
+pub use atomic_kind::*;
 pub use cast::*;
 pub use compare::*;
 pub use constant::*;

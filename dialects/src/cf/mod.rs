@@ -1,11 +1,11 @@
 //! The `cf` dialect: branches between blocks.
 
-mod switch;
 mod ops;
+mod switch;
 
-pub use switch::*;
 pub use ops::*;
 use ptxir_core::{Dialect, Registry};
+pub use switch::*;
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {

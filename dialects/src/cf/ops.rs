@@ -1,10 +1,11 @@
 //! The dialect's ops.
 
 use ptxir_core::constraints::{AnyType, DenseI32Array, I1, StrAttr};
-use ptxir_core::interfaces::{Branch, Effect, EffectKind, Effects};
+use ptxir_core::interfaces::{Branch, Choice, Effect, EffectKind, Effects};
 use ptxir_core::{Ir, Result, ensure};
 
 use crate::declare::declare;
+use crate::flow::first_if_true;
 
 declare! {
     /// Stops the program with a message unless a condition holds.
@@ -34,7 +35,7 @@ declare! {
                  $true_dest (`(` $true_arguments^ `:` type($true_arguments) `)`)? `,`
                  $false_dest (`(` $false_arguments^ `:` type($false_arguments) `)`)? attr-dict",
         verify: verify_weights,
-        implements: [Branch(|op, ir, successor| ir.operand_range(op, 1 + successor))],
+        implements: [Branch(|op, ir, successor| ir.operand_range(op, 1 + successor)), Choice(first_if_true)],
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ptxir_core::constraints::{AnyInteger, AnyType, DenseI32Array, TypedAttr};
-use ptxir_core::interfaces::Branch;
-use ptxir_core::{AttrKind, Ir, Op, OpState, Result, Type, TypeKind, View, ensure};
+use ptxir_core::interfaces::{Branch, Choice};
+use ptxir_core::{Attr, AttrKind, Ir, Op, OpState, Result, Type, TypeKind, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
 use crate::declare::declare;
@@ -17,7 +17,7 @@ declare! {
         successors: { default_dest: Block, case_dests: [Block] },
         traits: [Pure, Terminator],
         verify: verify_switch,
-        implements: [Branch(passed_operands), Syntax::new(parse_switch, print_switch)],
+        implements: [Branch(passed_operands), Choice(choose), Syntax::new(parse_switch, print_switch)],
     }
 }
 
@@ -26,6 +26,12 @@ fn passed_operands(op: Op, ir: &Ir, successor: usize) -> Range<usize> {
     let sizes = Switch::unchecked(op).case_sizes(ir).iter().map(|&size| size.max(0) as usize);
     let start = ir.operand_range(op, 2).start + sizes.clone().take(case).sum::<usize>();
     start..start + { sizes }.nth(case).unwrap_or(0)
+}
+
+fn choose(op: Op, ir: &Ir, flag: Attr) -> Option<usize> {
+    let op = Switch::unchecked(op);
+    let matches = |case: &usize| op.case_values(ir).and_then(|values| values.dense_element(ir, *case)) == Some(flag);
+    Some((0..op.case_dests(ir).len()).find(matches).map_or(0, |case| case + 1))
 }
 
 fn verify_switch(op: Switch, ir: &Ir) -> Result<()> {

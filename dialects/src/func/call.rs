@@ -1,7 +1,7 @@
 //! Calls, and functions as values.
 
 use ptxir_core::constraints::{AnyType, ArrayOf, DictionaryAttr, FlatSymbolRefAttr, UnitAttr};
-use ptxir_core::interfaces::VerifySymbolUses;
+use ptxir_core::interfaces::{Callee, VerifySymbolUses};
 use ptxir_core::{Attr, Builder, Ir, Op, OpState, Result, Rewriter, SymbolTables, Type, Value, View, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, ResultNames, Syntax};
 
@@ -21,7 +21,7 @@ declare! {
         },
         results: { results: [AnyType] },
         syntax: "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $results)",
-        implements: [VerifySymbolUses(verify_callee)],
+        implements: [Callee(|op, ir| ir.property(op, 0)), VerifySymbolUses(verify_callee)],
     }
 
     /// Calls a function that is a value.

@@ -1,10 +1,12 @@
 //! Functions.
 
 use ptxir_core::constraints::{AnyType, ArrayOf, DictionaryAttr, FunctionTypeAttr, StrAttr, SymbolNameAttr, UnitAttr};
+use ptxir_core::interfaces::Callable;
 use ptxir_core::{Attr, Block, Builder, Ir, Result, Type, View, Visibility, ensure};
 use ptxir_parser::Syntax;
 
 use super::syntax::{parse_func, print_func};
+use crate::cf::Br;
 use crate::declare::declare;
 use crate::flow::check_types;
 
@@ -23,7 +25,7 @@ declare! {
         traits: [AffineScope, AllocationScope, Isolated, Symbol],
         default_dialect: "func",
         verify: verify_func,
-        implements: [Syntax::new(parse_func, print_func)],
+        implements: [Callable(|b, block, values| _ = Br::build(b, values, block)), Syntax::new(parse_func, print_func)],
     }
 
     /// Hands results to the caller.
@@ -61,7 +63,12 @@ fn verify_func(func: Func, ir: &Ir) -> Result<()> {
     check_dictionaries(func, ir, "argument", func.arg_attrs(ir), inputs.len())?;
     check_dictionaries(func, ir, "result", func.res_attrs(ir), results.len())?;
     let Some(entry) = func.entry(ir) else {
-        ensure!(ir, func, ir.visibility(func) != Visibility::Public, "symbol declaration cannot have public visibility");
+        ensure!(
+            ir,
+            func,
+            ir.visibility(func) != Visibility::Public,
+            "symbol declaration cannot have public visibility"
+        );
         return Ok(());
     };
     check_types(ir, func, ("entry block arguments", ir.arguments(entry)), ("inputs in the signature", inputs))

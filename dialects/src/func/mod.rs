@@ -1,8 +1,8 @@
 //! The `func` dialect: functions and calls.
 
-mod syntax;
 mod call;
 mod function;
+mod syntax;
 
 pub use call::*;
 pub use function::*;
@@ -10,6 +10,7 @@ use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
+    crate::cf::register(registry);
     registry.dialect(Dialect::new("func").with_constants(call::materialize));
     call::register_ops(registry);
     function::register_ops(registry);

@@ -1,7 +1,7 @@
 //! Making and freeing buffers.
 
 use ptxir_core::constraints::{AnyMemRef, AnyType, Index, RankedMemRef};
-use ptxir_core::interfaces::{Effect, EffectKind, Effects};
+use ptxir_core::interfaces::{Effect, EffectKind, Effects, RegionFlow};
 use ptxir_core::{AttrKind, DYNAMIC, Ir, Op, OpState, Result, Trait, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, ResultNames, Syntax};
 
@@ -55,7 +55,7 @@ declare! {
             traits: [AllocationScope, NoRegionArguments, RecursiveEffects],
             terminator: "memref.alloca_scope.return",
             verify: |op: Op, ir| check_yields(ir, op),
-            implements: [Syntax::new(parse_scope, print_scope)],
+            implements: [RegionFlow::YIELDED, Syntax::new(parse_scope, print_scope)],
         }
 
         /// Gives the results of a `memref.alloca_scope`.
@@ -80,7 +80,9 @@ fn verify_allocation(op: Alloc, ir: &Ir) -> Result<()> {
     verify_mixed(ir, op, "size", shape_of(ir, op.memref(ir)), op.dynamic_sizes(ir))?;
     let wanted = match layout_attr(ir, ir.ty(op.memref(ir))).map(|layout| layout.kind(ir)) {
         Some(AttrKind::AffineMap(map)) => map.symbols(),
-        Some(AttrKind::Strided { strides, offset }) => strides.iter().chain([offset]).filter(|&&n| n == DYNAMIC).count(),
+        Some(AttrKind::Strided { strides, offset }) => {
+            strides.iter().chain([offset]).filter(|&&n| n == DYNAMIC).count()
+        }
         _ => 0,
     };
     let found = op.symbols(ir).len();

@@ -41,7 +41,9 @@ static CONTENTS: Directive = Directive::new(parse_contents, print_contents);
 fn parse_contents(p: &mut OpParser, fields: &mut ParsedArguments) -> Result<()> {
     let (start, ty) = (p.here(), p.ty()?);
     let Some(shape) = ty.static_shape(p).filter(|_| ty.is_memref(p)) else {
-        return Err(p.error_at(start, format_args!("type should be static shaped memref, but got '{}'", ty.describe(p))));
+        return Err(
+            p.error_at(start, format_args!("type should be static shaped memref, but got '{}'", ty.describe(p)))
+        );
     };
     let tensor = p.tensor_type(shape, ty.element_or_self(p));
     fields.set_attr(0, p.type_attr(ty));
@@ -72,7 +74,8 @@ fn verify_global(op: Global, ir: &Ir) -> Result<()> {
 fn verify_reference(op: Op, ir: &Ir, symbols: &mut SymbolTables) -> Result<()> {
     let name = GetGlobal::unchecked(op).name(ir);
     let global = symbols.lookup(ir, op, name).and_then(|symbol| ir.cast::<Global>(symbol));
-    let global = global.ok_or_else(|| ir.error(op, format_args!("'{name}' does not reference a valid global memref")))?;
+    let global =
+        global.ok_or_else(|| ir.error(op, format_args!("'{name}' does not reference a valid global memref")))?;
     let wanted = global.memref_type(ir);
     ensure!(ir, op, ir.ty(ir.result(op, 0)) == wanted, "must have type '{}', as @{name} has", wanted.describe(ir));
     Ok(())

@@ -44,7 +44,9 @@ impl Layout {
                 self.offset = plus(self.offset, known(expr));
                 Some(())
             }
-            AffineExpr::Binary(AffineOp::Add, both) => self.add_term(&both.0, factor).and(self.add_term(&both.1, factor)),
+            AffineExpr::Binary(AffineOp::Add, both) => {
+                self.add_term(&both.0, factor).and(self.add_term(&both.1, factor))
+            }
             AffineExpr::Binary(AffineOp::Mul, both) if both.1.is_symbolic() => self.add_term(&both.0, known(&both.1)),
             AffineExpr::Binary(AffineOp::Mul, both) if both.0.is_symbolic() => self.add_term(&both.1, known(&both.0)),
             AffineExpr::Binary(..) => None,

@@ -1,27 +1,27 @@
 //! The `memref` dialect: buffers.
 
+mod access;
+mod allocation;
+mod atomic;
 mod classes;
+mod dma;
+mod global;
 mod layout;
 mod metadata;
 mod reshape;
 mod views;
-mod dma;
-mod atomic;
-mod access;
-mod allocation;
-mod global;
 
-pub(crate) use classes::Locality;
-pub use layout::*;
-pub use metadata::*;
-pub use reshape::*;
-pub use views::*;
-pub use dma::*;
-pub use atomic::*;
 pub use access::*;
 pub use allocation::*;
+pub use atomic::*;
+pub(crate) use classes::Locality;
+pub use dma::*;
 pub use global::*;
+pub use layout::*;
+pub use metadata::*;
 use ptxir_core::{Dialect, Registry};
+pub use reshape::*;
+pub use views::*;
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {

@@ -1,11 +1,11 @@
 //! Other ways to see the elements of a buffer.
 
 use ptxir_core::constraints::{AffineMapAttr, AnyMemRef, DenseI64Array, Index, RankedMemRef};
-use ptxir_core::{DYNAMIC, Ir, Op, OpState, Result, Type, Value, View as _, ensure};
-use ptxir_parser::{INDEX_LIST, OpParser, OpPrinter, ResultNames, Syntax};
+use ptxir_core::{DYNAMIC, Ir, Op, Result, Type, Value, View as _, ensure};
+use ptxir_parser::{INDEX_LIST, ResultNames};
 
 use super::classes::{Flat, Strided};
-use super::{Layout, layout_attr, parse_memref_type, plus, space_of, times};
+use super::{Layout, layout_attr, plus, space_of, times};
 use crate::declare::declare;
 use crate::shaped::slice::Slice;
 use crate::shaped::{element_of, may_equal, shape_of, verify_mixed};
@@ -60,7 +60,7 @@ declare! {
             results: { result: Strided },
             verify: check_same_memory,
             verify: verify_transpose,
-            implements: [ResultNames::fixed(&["transpose"]), Syntax::new(parse_transpose, print_transpose)],
+            implements: [ResultNames::fixed(&["transpose"])],
         }
         /// Bytes from `byte_shift` on, as a row-major buffer of any type.
         View = "memref.view" {
@@ -112,7 +112,14 @@ pub(super) fn check_same_memory(op: Op, ir: &Ir) -> Result<()> {
 fn check_cast(op: Op, ir: &Ir, is_compatible: bool) -> Result<()> {
     let (from, to) = ends(op, ir);
     let message = "are cast incompatible";
-    ensure!(ir, op, is_compatible, "operand type '{}' and result type '{}' {message}", from.describe(ir), to.describe(ir));
+    ensure!(
+        ir,
+        op,
+        is_compatible,
+        "operand type '{}' and result type '{}' {message}",
+        from.describe(ir),
+        to.describe(ir)
+    );
     Ok(())
 }
 
@@ -150,7 +157,11 @@ fn verify_reinterpret(op: ReinterpretCast, ir: &Ir) -> Result<()> {
     let (slice, shape, layout) = (Slice::of(ir, op), shape_of(ir, op.result(ir)), layout_of(ir, op.result(ir)));
     slice.verify_lists(ir, op.op(), [1, shape.len(), shape.len()])?;
     let offset = [layout.offset];
-    let lists = [("offset", slice.offsets, &offset[..]), ("sizes", slice.sizes, shape), ("strides", slice.strides, &layout.strides)];
+    let lists = [
+        ("offset", slice.offsets, &offset[..]),
+        ("sizes", slice.sizes, shape),
+        ("strides", slice.strides, &layout.strides),
+    ];
     for (what, given, in_type) in lists {
         let agree = given.iter().zip(in_type).all(|(&given, &in_type)| in_type == DYNAMIC || in_type == given);
         ensure!(ir, op, agree, "has a result type that contradicts its {what}");
@@ -167,21 +178,6 @@ fn verify_transpose(op: Transpose, ir: &Ir) -> Result<()> {
     let fits = shape_of(ir, op.result(ir)) == permuted(shape) && layout_of(ir, op.result(ir)) == layout;
     ensure!(ir, op, fits, "has a result type that is not the transposed input type");
     Ok(())
-}
-
-fn parse_transpose(p: &mut OpParser, state: &mut OpState) -> Result<()> {
-    let (source, map) = (p.operand()?, p.affine_map()?);
-    p.set_attr(state, "permutation", p.map_attr(map));
-    p.attr_dict(state)?;
-    let ty = parse_memref_type(p)?;
-    p.expect("to")?;
-    state.result_types.push(p.ty()?);
-    p.add_operands(state, &[source], ty)
-}
-
-fn print_transpose(op: Transpose, ir: &Ir, p: &mut OpPrinter) {
-    p.text(" ").operand(op.source(ir)).text(" ").affine_map(op.permutation(ir)).attr_dict(op, &["permutation"]);
-    p.text(" : ").type_of(op.source(ir)).text(" to ").type_of(op.result(ir));
 }
 
 fn verify_view(op: View, ir: &Ir) -> Result<()> {

@@ -1,12 +1,15 @@
 //! Ops that run one of their regions once.
 
 use ptxir_core::constraints::{AnyType, DenseI64Array, I1, Index, UnitAttr};
-use ptxir_core::{Block, Builder, Ir, OpState, Result, Type, Value, ensure};
+use ptxir_core::interfaces::{Choice, RegionFlow};
+use ptxir_core::{Attr, Block, Builder, Ir, Op, OpState, Result, Type, Value, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 use rustc_hash::FxHashSet;
 
 use crate::declare::declare;
-use crate::flow::{block_of, body_style, check_branches, check_types, check_yields, parse_branches, print_branches};
+use crate::flow::{
+    block_of, body_style, check_branches, check_types, check_yields, first_if_true, parse_branches, print_branches,
+};
 
 declare! {
     /// Runs one of two regions, whose yield gives the results. Without results, the second may be empty.
@@ -17,7 +20,7 @@ declare! {
         traits: [RecursiveEffects, NoRegionArguments],
         terminator: "scf.yield",
         verify: |op: If, ir| check_branches(ir, op),
-        implements: [Syntax::new(parse_if, print_if)],
+        implements: [Choice(first_if_true), RegionFlow::YIELDED, Syntax::new(parse_if, print_if)],
     }
 
     /// Runs the region of the case that equals `index`, or the default one.
@@ -29,7 +32,7 @@ declare! {
         traits: [RecursiveEffects, NoRegionArguments],
         terminator: "scf.yield",
         verify: verify_switch,
-        implements: [Syntax::new(parse_switch, print_switch)],
+        implements: [Choice(choose_case), RegionFlow::YIELDED, Syntax::new(parse_switch, print_switch)],
     }
 
     /// Runs a region of any number of blocks.
@@ -39,7 +42,7 @@ declare! {
         regions: { body: Cfg },
         traits: [RecursiveEffects, NoRegionArguments],
         verify: verify_execute,
-        implements: [Syntax::new(parse_execute, print_execute)],
+        implements: [RegionFlow::YIELDED, Syntax::new(parse_execute, print_execute)],
     }
 
     /// Ends a region, and hands values to the op that holds it.
@@ -87,6 +90,11 @@ fn print_if(op: If, ir: &Ir, p: &mut OpPrinter) {
     }
     print_branches(op, ir, p);
     p.attr_dict(op, &[]);
+}
+
+fn choose_case(op: Op, ir: &Ir, index: Attr) -> Option<usize> {
+    let index = index.as_int(ir)?;
+    Some(IndexSwitch::unchecked(op).cases(ir).iter().position(|&case| case == index).map_or(0, |case| case + 1))
 }
 
 fn verify_switch(op: IndexSwitch, ir: &Ir) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The loop whose trips run at once and each fill part of some tensors.
 
 use ptxir_core::constraints::{AnyAttr, AnyType, ArrayOf, DenseI64Array, Index, RankedTensor};
+use ptxir_core::interfaces::Loop;
 use ptxir_core::{Block, DYNAMIC, Ir, OpState, Region, Result, Type, Value, View, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, Operands, RegionStyle, Syntax};
 
@@ -26,7 +27,7 @@ declare! {
         types: { results: outputs },
         terminator: "scf.forall.in_parallel",
         verify: verify_forall,
-        implements: [Syntax::new(parse_forall, print_forall)],
+        implements: [Loop, Syntax::new(parse_forall, print_forall)],
     }
 
     /// Ends a trip of an `scf.forall` with the ops that write its parts of the outputs.
@@ -75,7 +76,8 @@ fn verify_forall(op: Forall, ir: &Ir) -> Result<()> {
 
 fn verify_in_parallel(op: InParallel, ir: &Ir) -> Result<()> {
     let forall = Forall::unchecked(ir.parent_op(op).expect("the declaration names its parent"));
-    let is_output = |value: &Value| ir.defining_block(*value) == Some(forall.block(ir)) && ir.defining_op(*value).is_none();
+    let is_output =
+        |value: &Value| ir.defining_block(*value) == Some(forall.block(ir)) && ir.defining_op(*value).is_none();
     // A write takes its source first and its destination second.
     for write in ir.children(op).filter(|&write| ir.is_registered(write)) {
         let destination = ir.operands(write).get(1).filter(|&&value| ir.ty(value).is_tensor(ir));

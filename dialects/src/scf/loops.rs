@@ -1,7 +1,8 @@
 //! Sequential loops.
 
 use ptxir_core::constraints::{AnyType, I1, IntOrIndex, UnitAttr};
-use ptxir_core::{Block, Builder, Ir, OpState, Result, Type, Value};
+use ptxir_core::interfaces::{Loop, RegionFlow, Slot};
+use ptxir_core::{Block, Builder, Ir, Op, OpState, Result, Type, Value, View};
 use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 
 use super::Yield;
@@ -19,7 +20,7 @@ declare! {
         types: { upper: lower, step: lower, results: inits },
         terminator: "scf.yield",
         verify: |op: For, ir| check_loop(ir, op, ir.ty(op.lower(ir))),
-        implements: [Syntax::new(parse_for, print_for)],
+        implements: [Loop, RegionFlow::CARRIED, Syntax::new(parse_for, print_for)],
     }
 
     /// Runs `before`, and then, while its `scf.condition` holds, `after` and `before` again.
@@ -29,7 +30,7 @@ declare! {
         regions: { before: Block, after: Block },
         traits: [RecursiveEffects],
         verify: verify_while,
-        implements: [Syntax::new(parse_while, print_while)],
+        implements: [Loop, RegionFlow(while_slots), Syntax::new(parse_while, print_while)],
     }
 
     /// Hands values to the `after` region of an `scf.while` if a condition holds, and to its results otherwise.
@@ -106,12 +107,22 @@ fn print_for(op: For, ir: &Ir, p: &mut OpPrinter) {
     p.text(" ").region(op.body(ir), body_style(ir, op)).attr_dict(op, &["unsignedCmp"]);
 }
 
+fn while_slots(op: Op, ir: &Ir) -> Vec<Slot> {
+    let (before, after) = (While::unchecked(op).before_block(ir), While::unchecked(op).after_block(ir));
+    let (Some(condition), Some(next)) = (ir.last_op(before), ir.last_op(after)) else { return Vec::new() };
+    let (inits, results) = (0..ir.operands(op).len(), ir.results(op).to_vec());
+    let mut slots = Slot::zip(&[(op, inits.clone()), (next, inits)], &[ir.arguments(before)]);
+    slots.extend(Slot::zip(&[(condition, 1..1 + results.len())], &[&results, ir.arguments(after)]));
+    slots
+}
+
 fn verify_while(op: While, ir: &Ir) -> Result<()> {
     let (before, after) = (op.before_block(ir), op.after_block(ir));
     let missing = |region, name| ir.error(op, format_args!("expects the '{region}' region to terminate with '{name}'"));
     let condition = ir.last_op(before).and_then(|last| ir.cast::<Condition>(last));
     let condition = condition.ok_or_else(|| missing("before", "scf.condition"))?;
-    let next = ir.last_op(after).and_then(|last| ir.cast::<Yield>(last)).ok_or_else(|| missing("after", "scf.yield"))?;
+    let next =
+        ir.last_op(after).and_then(|last| ir.cast::<Yield>(last)).ok_or_else(|| missing("after", "scf.yield"))?;
     let (inits, results) = (ir.types(op.inits(ir)), ir.types(op.results(ir)));
     check_types(ir, op, ("'before' arguments", ir.arguments(before)), ("operands", &inits))?;
     check_types(ir, op, ("yielded values", next.values(ir)), ("operands", &inits))?;

@@ -1,14 +1,14 @@
 //! The `scf` dialect: structured control flow.
 
-mod forall;
-mod parallel;
 mod branch;
+mod forall;
 mod loops;
+mod parallel;
 
-pub use forall::*;
-pub use parallel::*;
 pub use branch::*;
+pub use forall::*;
 pub use loops::*;
+pub use parallel::*;
 use ptxir_core::{Dialect, Registry};
 
 /// Adds the dialect to a registry.

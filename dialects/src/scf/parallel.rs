@@ -1,6 +1,7 @@
 //! The loop whose trips run in any order and combine their results.
 
 use ptxir_core::constraints::{AnyType, Index};
+use ptxir_core::interfaces::Loop;
 use ptxir_core::{Block, Ir, OpState, Result, Type, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, RegionStyle, Syntax};
 
@@ -17,7 +18,7 @@ declare! {
         types: { results: inits },
         terminator: "scf.reduce",
         verify: verify_parallel,
-        implements: [Syntax::new(parse_parallel, print_parallel)],
+        implements: [Loop, Syntax::new(parse_parallel, print_parallel)],
     }
 
     /// Ends a trip of an `scf.parallel`. Each value has a region that combines two of its kind.

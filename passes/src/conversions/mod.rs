@@ -2,9 +2,13 @@
 
 mod generalize_linalg;
 mod linearize;
+mod lower_affine;
+mod scf_to_cf;
 
 pub use generalize_linalg::LinalgGeneralizeNamedOps;
 pub use linearize::Linearize;
+pub use lower_affine::LowerAffine;
+pub use scf_to_cf::ConvertScfToCf;
 mod to_map_reduce;
 
 pub use to_map_reduce::ConvertToMapReduce;
@@ -12,6 +16,8 @@ pub use to_map_reduce::ConvertToMapReduce;
 use crate::PassRegistry;
 
 pub(crate) fn register(passes: &mut PassRegistry) {
+    passes.add::<ConvertScfToCf>();
+    passes.add::<LowerAffine>();
     passes.add::<LinalgGeneralizeNamedOps>();
     passes.add::<Linearize>();
     passes.add::<ConvertToMapReduce>();
