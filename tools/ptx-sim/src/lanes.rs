@@ -19,6 +19,12 @@ pub(crate) fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Like [`each`], with a plain loop for a full warp.
+#[inline(always)]
+pub(crate) fn for_each(lanes: Lanes, f: impl FnMut(usize)) {
+    if lanes == ALL_LANES { (0..WARP_SIZE).for_each(f) } else { each(lanes).for_each(f) }
+}
+
 /// The lowest lane of a set that is not empty.
 pub(crate) fn first(lanes: Lanes) -> usize {
     lanes.trailing_zeros() as usize % WARP_SIZE

@@ -8,6 +8,8 @@ use crate::lanes::{self, Lanes, Row, WARP_SIZE};
 const CACHE_SECTORS: usize = 256 * 1024 / Traffic::SECTOR_BYTES as usize;
 const BANKS: usize = 32;
 const BANK_BYTES: usize = 4;
+/// One word of each bank. Every region starts at a multiple of it.
+pub(crate) const LINE_BYTES: usize = BANKS * BANK_BYTES;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -93,13 +95,13 @@ impl SectorCache {
 #[inline]
 fn distinct<'a>(addresses: &Row, lanes: Lanes, shift: u32, units: &'a mut Row) -> &'a [u64] {
     let (mut count, mut previous, mut rising) = (0, 0, true);
-    for lane in lanes::each(lanes) {
+    lanes::for_each(lanes, |lane| {
         let unit = addresses[lane] >> shift;
         units[count % WARP_SIZE] = unit;
         count += usize::from(unit != previous);
         rising &= unit >= previous;
         previous = unit;
-    }
+    });
     if !rising {
         units[..count].sort_unstable();
         let sorted = *units;
@@ -109,13 +111,22 @@ fn distinct<'a>(addresses: &Row, lanes: Lanes, shift: u32, units: &'a mut Row) -
     &units[..count]
 }
 
+/// Whether the addresses of all lanes, active or not, lie in one aligned run of [`LINE_BYTES`].
+#[inline]
+pub(crate) fn is_one_line(addresses: &Row) -> bool {
+    addresses.iter().fold(0, |differing, address| differing | address ^ addresses[0]) < LINE_BYTES as u64
+}
+
 /// The passes that an access of `size` bytes a lane needs beyond the least possible.
 ///
 /// A pass serves one word of each bank. Accesses of 8 bytes are served half a warp at a time, and those of 16 bytes a
 /// quarter; lanes conflict only within their part, and not if they use the same word.
 pub(crate) fn bank_conflicts(addresses: &Row, lanes: Lanes, size: usize) -> u64 {
+    if is_one_line(addresses) {
+        return 0;
+    }
     let unit = size.max(BANK_BYTES);
-    let groups = BANKS * BANK_BYTES / unit;
+    let groups = LINE_BYTES / unit;
     let extra_passes = |part: Lanes| {
         // Without a conflict, all lanes that use a group of banks agree with the last of them.
         let place = |lane: usize| (addresses[lane] >> unit.ilog2()) as u32;

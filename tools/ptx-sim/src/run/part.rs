@@ -1,7 +1,7 @@
 //! The lane loops of a memory access. Sizes are constants in them, so that no byte moves through a call.
 
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
-use crate::memory::{Conflict, Defined, Observer, Region, first_bytes};
+use crate::memory::{Conflict, Defined, LINE_BYTES, Observer, Region, first_bytes, is_one_line};
 use crate::types::Type;
 
 /// A race in one lane.
@@ -58,9 +58,15 @@ impl<'a> Part<'a> {
     }
 
     fn gather<const SIZE: usize>(&self, skipped: usize, element: Type, row: &mut Row) {
-        for lane in lanes::each(self.lanes) {
-            let bits = self.region.get(self.offset(lane) + skipped, SIZE);
-            row[lane] = if element.is_signed() { element.extend(bits) } else { bits };
+        let (addresses, start) = (self.addresses, self.region.base);
+        let (elements, _) = self.region.bytes[skipped..].as_chunks::<SIZE>();
+        lanes::for_each(self.lanes, |lane| {
+            let mut word = [0; 8];
+            word[..SIZE].copy_from_slice(&elements[(addresses[lane] - start) as usize / SIZE]);
+            row[lane] = u64::from_le_bytes(word);
+        });
+        if element.is_signed() {
+            lanes::each(self.lanes).for_each(|lane| row[lane] = element.extend(row[lane]));
         }
     }
 
@@ -82,10 +88,17 @@ impl<'a> Part<'a> {
         }
     }
 
+    fn is_in_one_defined_line(&self) -> bool {
+        let start = self.offset(lanes::first(self.lanes)) / LINE_BYTES * LINE_BYTES;
+        start + LINE_BYTES <= self.region.bytes.len()
+            && is_one_line(self.addresses)
+            && (start..start + LINE_BYTES).step_by(64).all(|offset| self.region.defined(offset, 64) == Defined::MAX)
+    }
+
     /// The lanes that read anything undefined in `size` bytes, `skipped` bytes after their address.
     pub(super) fn undefined(&self, skipped: usize, size: usize) -> Lanes {
         let is_undefined = |lane| self.region.defined(self.offset(lane) + skipped, size) != first_bytes(size);
-        if self.region.is_known_defined() || !lanes::each(self.lanes).any(is_undefined) {
+        if self.region.is_known_defined() || self.is_in_one_defined_line() {
             return 0;
         }
         lanes::each(self.lanes).fold(0, |all, lane| all | Lanes::from(is_undefined(lane)) << lane)
