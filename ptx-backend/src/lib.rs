@@ -9,12 +9,14 @@ mod emit;
 mod group;
 mod host;
 mod lower;
+mod math;
 mod outline;
 pub mod plan;
 mod schedule;
 
 pub use emit::{emit, kernel_name};
 pub use lower::ConvertToPtx;
+pub use math::ExpandMath;
 pub use outline::{OutlineKernels, SplitReductions};
 use ptxir_core::Ir;
 use ptxir_dialects::func::Func;
@@ -35,4 +37,5 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
+    passes.add::<ExpandMath>();
 }
