@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use ptxir_core::{Attr, Block, Ir, Op, OpState, Region, Result, Type, Value, View, ensure};
+use ptxir_core::{Attr, Block, Ir, Op, OpState, Region, Result, Rewriter, Type, Value, View, ensure};
 use ptxir_parser::{Argument, OpParser, OpPrinter, Operands, RegionStyle};
 
 /// The block of a region that is declared to have exactly one.
@@ -108,4 +108,23 @@ pub(crate) fn print_branches(op: impl View, ir: &Ir, p: &mut OpPrinter) {
     if ir.entry_block(regions[1]).is_some() {
         p.text(" else ").region(regions[1], style);
     }
+}
+
+/// Replaces an op's results by `values`, unless one of those is its own result, as it may be in a graph region.
+pub(crate) fn replace_acyclic(rw: &mut Rewriter, op: impl View, values: &[Value]) -> Option<()> {
+    is_acyclic(rw, op, values).then(|| rw.replace_op(op, values))
+}
+
+fn is_acyclic(ir: &Ir, op: impl View, values: &[Value]) -> bool {
+    values.iter().all(|&value| ir.defining_op(value) != Some(op.op()))
+}
+
+/// Replaces an op by one run of one of its blocks.
+pub(crate) fn replace_by_block(rw: &mut Rewriter, op: impl View, block: Block, arguments: &[Value]) -> Option<()> {
+    (is_acyclic(rw, op, arguments) && is_acyclic(rw, op, yielded(rw, block))).then(|| {
+        let point = rw.point();
+        let end = rw.inline_block(block, arguments, point);
+        let values = rw.operands(end).to_vec();
+        rw.replace_op(op, &values);
+    })
 }

@@ -61,7 +61,7 @@ pub struct Fold(Box<FoldFn>);
 
 impl Fold {
     /// The interface for an op with one result.
-    pub fn new<V: View>(fold: fn(V, &Ir) -> Option<Folded>) -> Self {
+    pub fn new<V: View>(fold: impl Fn(V, &Ir) -> Option<Folded> + Send + Sync + 'static) -> Self {
         Self(Box::new(move |op, ir| Some(smallvec::smallvec![fold(V::unchecked(op), ir)?])))
     }
 

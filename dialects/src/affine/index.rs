@@ -1,8 +1,9 @@
 //! Index arithmetic.
 
-use ptxir_core::affine::AffineMap;
+use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::constraints::{AffineMapAttr, Index};
-use ptxir_core::{Ir, Op, OpState, Result, Type, View, ensure};
+use ptxir_core::interfaces::Folded;
+use ptxir_core::{Ir, Op, OpState, Result, Type, Value, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
 use super::operands::{check_count, check_operands, parse_applied_map, print_operands};
@@ -18,17 +19,32 @@ declare! {
         implements: [Syntax::new(parse_applied, print_applied)],
     } {
         /// The one result of a map. The operands are its dimensions, then its symbols.
-        Apply = "affine.apply" { verify: verify_apply }
+        Apply = "affine.apply" { verify: verify_apply, fold: |op: Op, ir: &Ir| fold_results(op, ir, i64::min) }
         /// The least result of a map.
-        Min = "affine.min" { verify: verify_extremum }
+        Min = "affine.min" { verify: verify_extremum, fold: |op: Op, ir: &Ir| fold_results(op, ir, i64::min) }
         /// The greatest result of a map.
-        Max = "affine.max" { verify: verify_extremum }
+        Max = "affine.max" { verify: verify_extremum, fold: |op: Op, ir: &Ir| fold_results(op, ir, i64::max) }
     }
 }
 
 /// The map of any op of this family, which all declare the same fields.
 fn map_of(op: Op, ir: &Ir) -> &AffineMap {
     Apply::unchecked(op).map(ir)
+}
+
+/// The results of a map, if its operands are all constants.
+pub(super) fn constant_results(ir: &Ir, map: &AffineMap, operands: &[Value]) -> Option<Vec<i64>> {
+    let point: Vec<i64> = operands.iter().map(|&operand| ir.constant_int(operand)).collect::<Option<_>>()?;
+    map.evaluate(&point[..map.dims()], &point[map.dims()..])
+}
+
+fn fold_results(op: Op, ir: &Ir, combine: fn(i64, i64) -> i64) -> Option<Folded> {
+    let (map, operands) = (map_of(op, ir), ir.operands(op));
+    Some(match *map.results() {
+        [AffineExpr::Dim(position)] => operands[position as usize].into(),
+        [AffineExpr::Symbol(position)] => operands[map.dims() + position as usize].into(),
+        _ => ir.int_attr(Type::INDEX, constant_results(ir, map, operands)?.into_iter().reduce(combine)?).into(),
+    })
 }
 
 fn verify_apply(op: Apply, ir: &Ir) -> Result<()> {

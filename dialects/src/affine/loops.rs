@@ -3,12 +3,13 @@
 use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::constraints::{AffineMapAttr, AnyType, Index, IndexAttr};
 use ptxir_core::interfaces::{Loop, RegionFlow};
-use ptxir_core::{Block, Ir, OpState, Result, Type, Value, ensure};
+use ptxir_core::{Block, Ir, OpState, Result, Rewriter, Type, Value, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
+use super::index::constant_results;
 use super::operands::{check_operands, parse_applied_map, print_operands};
 use crate::declare::declare;
-use crate::flow::{add_inits, block_of, body_style, check_loop, parse_carried, print_carried};
+use crate::flow::{add_inits, block_of, body_style, check_loop, parse_carried, print_carried, replace_acyclic};
 
 declare! {
     /// Counts from the greatest result of `lower_map` up to but without the least result of `upper_map`.
@@ -26,6 +27,7 @@ declare! {
         terminator: "affine.yield",
         verify: verify_for,
         implements: [Loop, RegionFlow::CARRIED, Syntax::new(parse_for, print_for)],
+        patterns: [never_runs],
     }
 
     /// Ends a region, and hands values to the op that holds it.
@@ -52,6 +54,13 @@ impl For {
     pub fn iter_args(self, ir: &Ir) -> &[Value] {
         &ir.arguments(self.block(ir))[1..]
     }
+}
+
+fn never_runs(op: For, rw: &mut Rewriter) -> Option<()> {
+    let lower = constant_results(rw, op.lower_map(rw), op.lower_operands(rw))?.into_iter().max()?;
+    let upper = constant_results(rw, op.upper_map(rw), op.upper_operands(rw))?.into_iter().min()?;
+    let inits = (lower >= upper).then(|| op.inits(rw).to_vec())?;
+    replace_acyclic(rw, op, &inits)
 }
 
 fn verify_for(op: For, ir: &Ir) -> Result<()> {

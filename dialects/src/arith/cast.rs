@@ -3,8 +3,10 @@
 use classes::*;
 use ptxir_core::constraints::FloatLike;
 use ptxir_core::{Ir, Op, Result, Type, ensure};
+use rustc_apfloat::{Float, Round};
 
-use super::{FastMath, Overflow, RoundingMode};
+use super::simplify::cast::{after, changes_nothing, truncates_extension, undoes};
+use super::{FastMath, Meaning, Overflow, RoundingMode, Scalar, constant_fold, in_format};
 use crate::declare::declare;
 
 mod classes {
@@ -30,11 +32,24 @@ declare! {
         traits: [Pure, Elementwise],
         syntax: "$input attr-dict `:` type($input) `to` type($result)",
         verify: keeps_shape,
+        implements: [constant_fold()],
     } {
         /// Widens an integer with zeros.
-        ExtUI = "arith.extui" { operands: { input: FixedIntLike }, results: { result: FixedIntLike }, verify: widens }
+        ExtUI = "arith.extui" {
+            operands: { input: FixedIntLike },
+            results: { result: FixedIntLike },
+            verify: widens,
+            patterns: [after::<ExtUI>(ExtUI::emit)],
+            implements: [Meaning::unary(Scalar::unsigned)],
+        }
         /// Widens an integer with its sign.
-        ExtSI = "arith.extsi" { operands: { input: FixedIntLike }, results: { result: FixedIntLike }, verify: widens }
+        ExtSI = "arith.extsi" {
+            operands: { input: FixedIntLike },
+            results: { result: FixedIntLike },
+            verify: widens,
+            patterns: [after::<ExtSI>(ExtSI::emit), after::<ExtUI>(ExtUI::emit)],
+            implements: [Meaning::unary(Scalar::signed)],
+        }
         /// Keeps the low bits of an integer.
         TruncI = "arith.trunci" {
             operands: { input: FixedIntLike },
@@ -42,6 +57,10 @@ declare! {
             results: { result: FixedIntLike },
             syntax: "$input (`overflow` `` $overflow^)? attr-dict `:` type($input) `to` type($result)",
             verify: narrows,
+            fold: undoes::<ExtSI>,
+            fold: undoes::<ExtUI>,
+            patterns: [after::<TruncI>(TruncI::emit), truncates_extension],
+            implements: [Meaning::unary(Scalar::unsigned)],
         }
         /// Widens a float.
         ExtF = "arith.extf" {
@@ -50,6 +69,8 @@ declare! {
             results: { result: FloatLike },
             syntax: "$input (`fastmath` `` $fastmath^)? attr-dict `:` type($input) `to` type($result)",
             verify: widens,
+            patterns: [after::<ExtF>(ExtF::emit)],
+            implements: [Meaning::float(|x| x)],
         }
         /// Rounds a float to a narrower type: to the nearest, ties to even, unless it says otherwise.
         TruncF = "arith.truncf" {
@@ -58,32 +79,60 @@ declare! {
             results: { result: FloatLike },
             syntax: "$input ($rounding^)? (`fastmath` `` $fastmath^)? attr-dict `:` type($input) `to` type($result)",
             verify: narrows,
+            fold: undoes::<ExtF>,
+            implements: [Meaning::new(round_float)],
         }
         /// The float nearest to an unsigned integer.
-        UIToFP = "arith.uitofp" { operands: { input: FixedIntLike }, results: { result: FloatLike } }
+        UIToFP = "arith.uitofp" {
+            operands: { input: FixedIntLike },
+            results: { result: FloatLike },
+            implements: [to_float(Scalar::unsigned)],
+        }
         /// The float nearest to a signed integer.
-        SIToFP = "arith.sitofp" { operands: { input: FixedIntLike }, results: { result: FloatLike } }
+        SIToFP = "arith.sitofp" {
+            operands: { input: FixedIntLike },
+            results: { result: FloatLike },
+            implements: [to_float(Scalar::signed)],
+        }
         /// Rounds a float towards zero, to an unsigned integer. The result is poison if it does not fit.
-        FPToUI = "arith.fptoui" { operands: { input: FloatLike }, results: { result: FixedIntLike } }
+        FPToUI = "arith.fptoui" {
+            operands: { input: FloatLike },
+            results: { result: FixedIntLike },
+            implements: [to_integer(Scalar::unsigned)],
+        }
         /// Rounds a float towards zero, to a signed integer. The result is poison if it does not fit.
-        FPToSI = "arith.fptosi" { operands: { input: FloatLike }, results: { result: FixedIntLike } }
+        FPToSI = "arith.fptosi" {
+            operands: { input: FloatLike },
+            results: { result: FixedIntLike },
+            implements: [to_integer(Scalar::signed)],
+        }
         /// Converts to or from `index`, truncating or extending the sign.
         IndexCast = "arith.index_cast" {
             operands: { input: IndexCastable },
             results: { result: IndexCastable },
             verify: has_one_index,
+            fold: undoes::<IndexCast>,
+            patterns: [after::<ExtSI>(IndexCast::emit)],
+            implements: [Meaning::unary(Scalar::signed)],
         }
         /// Converts to or from `index`, truncating or extending with zeros.
         IndexCastUI = "arith.index_castui" {
             operands: { input: IndexCastable },
             results: { result: IndexCastable },
             verify: has_one_index,
+            fold: undoes::<IndexCastUI>,
+            patterns: [after::<ExtUI>(IndexCastUI::emit)],
+            implements: [Meaning::unary(Scalar::unsigned)],
         }
         /// Reads the same bits as another type.
         Bitcast = "arith.bitcast" {
             operands: { input: Bitcastable },
             results: { result: Bitcastable },
             verify: keeps_width,
+            fold: changes_nothing,
+            fold: undoes::<Bitcast>,
+            patterns: [after::<Bitcast>(Bitcast::emit)],
+            implements: [Meaning::unary(Scalar::unsigned)],
         }
     }
 
@@ -108,6 +157,31 @@ declare! {
             verify: narrows,
         }
     }
+}
+
+fn round_float(op: TruncF, ir: &Ir, input: &[Scalar], zero: Scalar) -> Option<Scalar> {
+    let round = match op.rounding(ir).unwrap_or(RoundingMode::ToNearestEven) {
+        RoundingMode::ToNearestEven => Round::NearestTiesToEven,
+        RoundingMode::Downward => Round::TowardNegative,
+        RoundingMode::Upward => Round::TowardPositive,
+        RoundingMode::TowardZero => Round::TowardZero,
+        RoundingMode::ToNearestAway => Round::NearestTiesToAway,
+    };
+    Some(zero.with_rounded(input[0].float(), round))
+}
+
+/// Rounds once: a 64-bit integer would be rounded twice on its way through `f64`.
+fn to_float(read: fn(Scalar) -> i128) -> Meaning {
+    Meaning::new(move |_: Op, _, input, zero| {
+        Some(zero.with_bits(in_format!(zero, F => F::from_i128(read(input[0])).value.to_bits()) as i128))
+    })
+}
+
+fn to_integer(read: fn(Scalar) -> i128) -> Meaning {
+    Meaning::new(move |_: Op, _, input, zero| {
+        let whole = Some(input[0].float()).filter(|value| value.is_finite())? as i128;
+        Some(zero.with_bits(whole)).filter(|&result| read(result) == whole)
+    })
 }
 
 /// Fails unless the cast's input and result types pass `test`.

@@ -1,10 +1,11 @@
 //! Comparisons, and choosing by them.
 
 use ptxir_core::constraints::{AnyType, BoolLike, FloatLike, IntLike};
-use ptxir_core::{Context, Ir, OpState, Result, Type, ensure};
+use ptxir_core::{Context, Ir, Op, OpState, Result, Type, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, Syntax};
 
-use super::{FastMath, FloatPredicate, IntPredicate};
+use super::simplify::compare::*;
+use super::{FastMath, FloatPredicate, IntPredicate, Meaning, Scalar, constant_fold};
 use crate::declare::declare;
 
 declare! {
@@ -16,6 +17,10 @@ declare! {
         traits: [Pure, Elementwise, SameOperandType],
         types: { result: bool_like(lhs) },
         syntax: "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)",
+        fold: settled_int,
+        fold: tests_boolean,
+        patterns: [bound_to_right],
+        implements: [Meaning::new(compare_ints), constant_fold()],
     }
 
     /// Compares floats.
@@ -26,6 +31,8 @@ declare! {
         traits: [Pure, Elementwise, SameOperandType],
         types: { result: bool_like(lhs) },
         syntax: "$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)",
+        fold: settled_float,
+        implements: [Meaning::new(compare_floats), constant_fold()],
     }
 
     /// Chooses one of two values, as a whole or element by element.
@@ -36,12 +43,23 @@ declare! {
         types: { false_value: true_value, result: true_value },
         verify: verify_select,
         implements: [Syntax::new(parse_select, print_select)],
+        fold: settled_select,
+        patterns: [selects_by_negation, selects_twice, selects_opposite],
+        implements: [Meaning::new(|_: Op, _, x, _| Some(if x[0].is_zero() { x[2] } else { x[1] }))],
     }
 }
 
 /// `i1`, in the shape of `ty` if that is a tensor or vector.
 pub(crate) fn bool_like(ctx: &Context, ty: Type) -> Option<Type> {
     Some(if ty.is_memref(ctx) { Type::I1 } else { ty.with_element(ctx, Type::I1) })
+}
+
+fn compare_ints(op: CmpI, ir: &Ir, operands: &[Scalar], zero: Scalar) -> Option<Scalar> {
+    Some(zero.with_bits(op.predicate(ir).holds(operands[0], operands[1]).into()))
+}
+
+fn compare_floats(op: CmpF, ir: &Ir, operands: &[Scalar], zero: Scalar) -> Option<Scalar> {
+    Some(zero.with_bits(op.predicate(ir).holds(operands[0].float(), operands[1].float()).into()))
 }
 
 fn verify_select(op: Select, ir: &Ir) -> Result<()> {

@@ -7,6 +7,9 @@ mod constant;
 mod enums;
 mod floats;
 mod integers;
+mod meaning;
+mod scalar;
+mod simplify;
 
 pub use atomic_kind::*;
 pub use cast::*;
@@ -15,7 +18,9 @@ pub use constant::*;
 pub use enums::*;
 pub use floats::*;
 pub use integers::*;
+pub use meaning::*;
 use ptxir_core::{Dialect, Registry};
+pub use scalar::*;
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {

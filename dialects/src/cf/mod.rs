@@ -1,6 +1,7 @@
 //! The `cf` dialect: branches between blocks.
 
 mod ops;
+mod simplify;
 mod switch;
 
 pub use ops::*;

@@ -4,6 +4,7 @@ use ptxir_core::constraints::{AnyType, DenseI32Array, I1, StrAttr};
 use ptxir_core::interfaces::{Branch, Choice, Effect, EffectKind, Effects};
 use ptxir_core::{Ir, Result, ensure};
 
+use super::simplify::{always_holds, has_one_way, merge_blocks};
 use crate::declare::declare;
 use crate::flow::first_if_true;
 
@@ -14,6 +15,7 @@ declare! {
         attributes: { message as "msg": StrAttr },
         syntax: "$condition `,` $message attr-dict",
         implements: [Effects(|_, _, effects| effects.push(Effect::new(EffectKind::Write, None)))],
+        patterns: [always_holds],
     }
 
     /// Goes to a block.
@@ -23,6 +25,7 @@ declare! {
         traits: [Pure, Terminator],
         syntax: "$dest (`(` $arguments^ `:` type($arguments) `)`)? attr-dict",
         implements: [Branch(|op, ir, _| ir.operand_range(op, 0))],
+        patterns: [merge_blocks],
     }
 
     /// Goes to one of two blocks.
@@ -36,6 +39,7 @@ declare! {
                  $false_dest (`(` $false_arguments^ `:` type($false_arguments) `)`)? attr-dict",
         verify: verify_weights,
         implements: [Branch(|op, ir, successor| ir.operand_range(op, 1 + successor)), Choice(first_if_true)],
+        patterns: [has_one_way],
     }
 }
 

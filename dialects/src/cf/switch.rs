@@ -7,6 +7,7 @@ use ptxir_core::interfaces::{Branch, Choice};
 use ptxir_core::{Attr, AttrKind, Ir, Op, OpState, Result, Type, TypeKind, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
+use super::simplify::has_one_way;
 use crate::declare::declare;
 
 declare! {
@@ -18,6 +19,7 @@ declare! {
         traits: [Pure, Terminator],
         verify: verify_switch,
         implements: [Branch(passed_operands), Choice(choose), Syntax::new(parse_switch, print_switch)],
+        patterns: [has_one_way],
     }
 }
 

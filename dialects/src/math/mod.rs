@@ -1,5 +1,6 @@
 //! The `math` dialect: elementary functions.
 
+mod meaning;
 mod ops;
 
 pub use ops::*;

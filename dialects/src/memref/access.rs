@@ -2,7 +2,7 @@
 
 use ptxir_core::constraints::{AnyMemRef, AnyType, BoolAttr, Index, RankedMemRef};
 use ptxir_core::interfaces::{Effect, EffectKind, Effects};
-use ptxir_core::{Context, Ir, Op, OpState, Result, Type, TypeKind, Value, View, ensure};
+use ptxir_core::{Context, Ir, Op, OpState, Result, Rewriter, Type, TypeKind, Value, View, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter, Syntax};
 
 use super::classes::{Alignment, Locality};
@@ -43,6 +43,7 @@ declare! {
             reads::<0>(op, ir, effects);
             writes::<1>(op, ir, effects);
         })],
+        patterns: [|op: Copy, rw: &mut Rewriter| (op.source(rw) == op.target(rw)).then(|| rw.erase_op(op))],
     }
 
     /// Hints that an element will be used soon.

@@ -2,11 +2,11 @@
 
 use ptxir_core::constraints::{AnyMemRef, AnyType, Index, RankedMemRef};
 use ptxir_core::interfaces::{Effect, EffectKind, Effects, RegionFlow};
-use ptxir_core::{AttrKind, DYNAMIC, Ir, Op, OpState, Result, Trait, View, ensure};
+use ptxir_core::{AttrKind, DYNAMIC, Ir, Op, OpState, Result, Rewriter, Trait, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, ResultNames, Syntax};
 
 use super::classes::{Alignment, Flat};
-use super::{check_same_memory, layout_attr};
+use super::{Store, check_same_memory, layout_attr};
 use crate::declare::declare;
 use crate::flow::{body_style, check_yields};
 use crate::shaped::{shape_of, verify_mixed};
@@ -18,6 +18,7 @@ declare! {
         results: { memref: RankedMemRef },
         syntax: "`(` $dynamic_sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($memref)",
         verify: verify_allocation,
+        patterns: [never_read],
         implements: [Effects(allocates)],
     } {
         /// Makes a buffer that lives until a `memref.dealloc`.
@@ -74,6 +75,16 @@ fn allocates(op: Op, ir: &Ir, effects: &mut Vec<Effect>) {
 
 fn frees(op: Op, ir: &Ir, effects: &mut Vec<Effect>) {
     effects.push(Effect::new(EffectKind::Free, ir.operands(op)[0]));
+}
+
+/// A buffer that is only stored to and freed goes, with those ops.
+fn never_read(op: Op, rw: &mut Rewriter) -> Option<()> {
+    let buffer = rw.result(op, 0);
+    let is_blind =
+        |user| rw.is::<Dealloc>(user) || rw.cast::<Store>(user).is_some_and(|store| store.value(rw) != buffer);
+    let doomed: Vec<Op> = rw.users(buffer).all(is_blind).then(|| rw.users(buffer).chain([op]).collect())?;
+    rw.erase_ops(&doomed);
+    Some(())
 }
 
 fn verify_allocation(op: Alloc, ir: &Ir) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Other ways to see the elements of a buffer.
 
 use ptxir_core::constraints::{AffineMapAttr, AnyMemRef, DenseI64Array, Index, RankedMemRef};
+use ptxir_core::interfaces::Folded;
 use ptxir_core::{DYNAMIC, Ir, Op, Result, Type, Value, View as _, ensure};
 use ptxir_parser::{INDEX_LIST, ResultNames};
 
@@ -16,6 +17,7 @@ declare! {
         results: { result: AnyMemRef },
         traits: [Pure],
         syntax: "$source attr-dict `:` type($source) `to` type($result)",
+        fold: fold_cast,
     } {
         /// The same buffer, with more or less of its shape and layout in its type.
         Cast = "memref.cast" { verify: verify_cast, implements: [ResultNames::fixed(&["cast"])] }
@@ -107,6 +109,14 @@ pub(super) fn check_same_memory(op: Op, ir: &Ir) -> Result<()> {
     ensure!(ir, op, from.element(ir) == to.element(ir), "requires one element type for its source and result");
     ensure!(ir, op, space_of(ir, from) == space_of(ir, to), "requires one memory space for its source and result");
     Ok(())
+}
+
+/// A cast back to a type that the buffer had is the buffer.
+fn fold_cast(op: Op, ir: &Ir) -> Option<Folded> {
+    let source = ir.operands(op)[0];
+    let earlier =
+        ir.defining_op(source).filter(|&inner| ir.def(inner) == ir.def(op)).map(|inner| ir.operands(inner)[0]);
+    [source].into_iter().chain(earlier).find(|&value| ir.ty(value) == ends(op, ir).1).map(Folded::Value)
 }
 
 fn check_cast(op: Op, ir: &Ir, is_compatible: bool) -> Result<()> {

@@ -6,6 +6,7 @@ use ptxir_core::{Attr, Block, Builder, Ir, Op, OpState, Result, Type, Value, Vie
 use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 use rustc_hash::FxHashSet;
 
+use super::simplify::{drop_empty_else, inline_choice, inline_single_block, select_outer_values};
 use crate::declare::declare;
 use crate::flow::{
     block_of, body_style, check_branches, check_types, check_yields, first_if_true, parse_branches, print_branches,
@@ -21,6 +22,7 @@ declare! {
         terminator: "scf.yield",
         verify: |op: If, ir| check_branches(ir, op),
         implements: [Choice(first_if_true), RegionFlow::YIELDED, Syntax::new(parse_if, print_if)],
+        patterns: [inline_choice, select_outer_values, drop_empty_else],
     }
 
     /// Runs the region of the case that equals `index`, or the default one.
@@ -33,6 +35,7 @@ declare! {
         terminator: "scf.yield",
         verify: verify_switch,
         implements: [Choice(choose_case), RegionFlow::YIELDED, Syntax::new(parse_switch, print_switch)],
+        patterns: [inline_choice],
     }
 
     /// Runs a region of any number of blocks.
@@ -43,6 +46,7 @@ declare! {
         traits: [RecursiveEffects, NoRegionArguments],
         verify: verify_execute,
         implements: [RegionFlow::YIELDED, Syntax::new(parse_execute, print_execute)],
+        patterns: [inline_single_block],
     }
 
     /// Ends a region, and hands values to the op that holds it.

@@ -6,6 +6,7 @@ use ptxir_core::{Block, Builder, Ir, Op, OpState, Result, Type, Value, View};
 use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 
 use super::Yield;
+use super::simplify::{forward_unchanged, unroll_trivially};
 use crate::declare::declare;
 use crate::flow::{add_inits, block_of, body_style, check_loop, check_types, parse_carried, print_carried};
 
@@ -21,6 +22,7 @@ declare! {
         terminator: "scf.yield",
         verify: |op: For, ir| check_loop(ir, op, ir.ty(op.lower(ir))),
         implements: [Loop, RegionFlow::CARRIED, Syntax::new(parse_for, print_for)],
+        patterns: [unroll_trivially, forward_unchanged],
     }
 
     /// Runs `before`, and then, while its `scf.condition` holds, `after` and `before` again.

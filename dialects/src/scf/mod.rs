@@ -4,6 +4,7 @@ mod branch;
 mod forall;
 mod loops;
 mod parallel;
+mod simplify;
 
 pub use branch::*;
 pub use forall::*;

@@ -1,7 +1,7 @@
 //! Where ops sit in blocks, and blocks in regions.
 
 use super::{Change, Ir};
-use crate::{Block, Op, Region, View};
+use crate::{Block, Op, Region, Value, View};
 
 /// The distance between the order numbers of appended ops. A block has fewer than 2^32 ops.
 const ORDER_GAP: u64 = 1 << 24;
@@ -103,6 +103,19 @@ impl Ir {
         while let Some(op) = self.first_op(block) {
             self.move_op(op, point);
         }
+    }
+
+    /// Moves all but the last of a block's ops to a place, with `arguments` for its arguments. Returns the last op.
+    pub fn inline_block(&mut self, block: Block, arguments: &[Value], point: InsertPoint) -> Op {
+        assert_eq!(self.arguments(block).len(), arguments.len(), "a block needs one value for each argument");
+        for (index, &new) in arguments.iter().enumerate() {
+            self.replace_uses(self.arguments(block)[index], new);
+        }
+        let end = self.last_op(block).expect("only a block with a terminator can be inlined");
+        while let Some(op) = self.first_op(block).filter(|&op| op != end) {
+            self.move_op(op, point);
+        }
+        end
     }
 
     /// Moves `op` and the ops after it to a new block, which follows the old one.

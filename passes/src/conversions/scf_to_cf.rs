@@ -160,18 +160,6 @@ fn lower_while(op: While, rw: &mut Rewriter) -> Result<()> {
     Ok(())
 }
 
-/// Moves a block's ops, but for its terminator, to a place. Returns the terminator.
-fn inline(ir: &mut Ir, block: Block, arguments: &[Value], point: InsertPoint) -> Op {
-    for (old, &new) in ir.arguments(block).to_vec().into_iter().zip(arguments) {
-        ir.replace_uses(old, new);
-    }
-    let end = ir.last_op(block).expect("a verified block has a terminator");
-    while let Some(op) = ir.first_op(block).filter(|&op| op != end) {
-        ir.move_op(op, point);
-    }
-    end
-}
-
 /// Replaces a parallel loop by a nest of sequential ones over `[lower, upper, step]`, and lowers those.
 fn lower_nest(rw: &mut Rewriter, op: Op, block: Block, ranges: [Vec<Value>; 3], inits: Vec<Value>) -> Result<()> {
     let (mut nest, mut carried, mut point) = (Vec::new(), inits, rw.point());
@@ -189,11 +177,11 @@ fn lower_nest(rw: &mut Rewriter, op: Op, block: Block, ranges: [Vec<Value>; 3], 
         nest.push(inner);
     }
     let counters: Vec<Value> = nest.iter().map(|inner| inner.induction(rw)).collect();
-    let end = inline(rw, block, &counters, point);
+    let end = rw.inline_block(block, &counters, point);
     for (index, total) in carried.iter_mut().enumerate() {
         let combiner = rw.entry_block(rw.regions(end)[index]).expect("a reduction has one block");
         let value = rw.operands(end)[index];
-        let combined = inline(rw, combiner, &[*total, value], point);
+        let combined = rw.inline_block(combiner, &[*total, value], point);
         *total = rw.operands(combined)[0];
     }
     if !nest.is_empty() {
