@@ -100,10 +100,13 @@ impl Context {
     /// `value` rounded to a floating-point type.
     ///
     /// # Panics
-    /// If [`FloatKind::encode`](crate::FloatKind::encode) does not support the type.
+    /// If the type is no float, or [`FloatKind::nearest`](crate::FloatKind::nearest) finds nothing for the value.
     pub fn float_attr(&self, ty: Type, value: f64) -> Attr {
-        let bits = ty.float_kind(self).and_then(|kind| kind.encode(value));
-        self.intern_attr(AttrKind::Float { ty, bits: bits.expect("a float attribute needs an arithmetic float type") })
+        let bits = ty.float_kind(self).and_then(|kind| kind.nearest(value));
+        self.intern_attr(AttrKind::Float {
+            ty,
+            bits: bits.expect("a float attribute needs a float type that holds it"),
+        })
     }
 
     /// The integer or float whose little-endian bytes these are.

@@ -1,4 +1,3 @@
-#![allow(dead_code)]
 //! The interfaces by which an op shapes its own text.
 
 use ptxir_core::{Ir, Op, OpState, Result, Value, View};
@@ -16,7 +15,10 @@ pub struct Syntax {
 impl Syntax {
     /// `parse` fills in a state that has the op's name, location and default properties. `print` is given only ops that
     /// verify, and writes the space after the name itself.
-    pub fn new<V: View>(parse: fn(&mut OpParser, &mut OpState) -> Result<()>, print: fn(V, &Ir, &mut OpPrinter)) -> Self {
+    pub fn new<V: View>(
+        parse: fn(&mut OpParser, &mut OpState) -> Result<()>,
+        print: fn(V, &Ir, &mut OpPrinter),
+    ) -> Self {
         Self { parse, print: Box::new(move |op, ir, printer| print(V::unchecked(op), ir, printer)) }
     }
 }
@@ -47,5 +49,43 @@ impl ArgumentNames {
     /// `name` is given an argument and its position, and appends its name, or nothing for `%argN`.
     pub fn new<V: View>(name: fn(V, &Ir, Value, usize, &mut String)) -> Self {
         Self(Box::new(move |op, ir, value, index, out| name(V::unchecked(op), ir, value, index, out)))
+    }
+}
+
+/// What encloses a comma-separated list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delimiter {
+    /// Nothing.
+    None,
+    /// `(...)`
+    Paren,
+    /// `[...]`
+    Square,
+    /// `<...>`
+    Angle,
+    /// `{...}`
+    Braces,
+    /// `(...)`, or nothing for an empty list.
+    OptionalParen,
+    /// `[...]`, or nothing for an empty list.
+    OptionalSquare,
+}
+
+impl Delimiter {
+    #[inline]
+    pub(crate) fn brackets(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::None => None,
+            Self::Paren | Self::OptionalParen => Some(("(", ")")),
+            Self::Square | Self::OptionalSquare => Some(("[", "]")),
+            Self::Angle => Some(("<", ">")),
+            Self::Braces => Some(("{", "}")),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_optional(self) -> bool {
+        matches!(self, Self::OptionalParen | Self::OptionalSquare)
     }
 }

@@ -46,16 +46,9 @@ pub enum AffineExpr {
 }
 
 impl AffineExpr {
-    /// `lhs op rhs`, with constants folded and moved to the right, and neutral operands dropped.
+    /// `lhs op rhs`, after the local simplifications that MLIR makes, so that equal texts give equal trees.
     pub fn binary(op: AffineOp, lhs: Self, rhs: Self) -> Self {
-        use AffineOp::*;
-        match (op, lhs.as_constant(), rhs.as_constant()) {
-            (_, Some(a), Some(b)) if let Some(value) = op.apply(a, b) => Self::Constant(value),
-            (Add | Mul, Some(_), None) => Self::binary(op, rhs, lhs),
-            (Add, _, Some(0)) | (Mul | FloorDiv | CeilDiv, _, Some(1)) => lhs,
-            (Mul, _, Some(0)) | (Mod, _, Some(1)) => Self::Constant(0),
-            _ => Self::Binary(op, Arc::new((lhs, rhs))),
-        }
+        super::canonical::binary(op, lhs, rhs)
     }
 
     /// `self floordiv divisor`

@@ -1,5 +1,6 @@
 //! Affine expressions, maps and sets.
 
+mod canonical;
 mod expr;
 mod index;
 mod map;

@@ -324,7 +324,8 @@ impl OpDef {
 
 impl ValueGroup {
     /// Where group `index` lies among `total` values, when the groups of free length share the rest equally.
-    pub(crate) fn range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
+    #[inline]
+    pub fn range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
         let is_free = |group: &&ValueGroup| group.arity != Arity::One;
         let free = groups.iter().filter(is_free).count();
         if free == 0 {

@@ -1,0 +1,61 @@
+//! Diagnostics as text.
+
+use ptxir_core::{Context, Diagnostic, Location, LocationKind, NESTING_LIMIT};
+
+/// How many bytes of a source line are shown on each side of the caret.
+const LINE_CONTEXT: usize = 160;
+
+/// How many bytes of a message are shown; one may quote a name of any length.
+const LONGEST_MESSAGE: usize = 4000;
+
+/// `FILE:LINE:COL: error: ...` over the source line and a caret, then the notes. It ends in a newline.
+///
+/// `sources` are the name and whole text of each file that was parsed.
+pub fn render(ctx: &Context, diagnostic: &Diagnostic, sources: &[(&str, &str)]) -> String {
+    let mut out = entry(ctx, diagnostic.location, diagnostic.severity.name(), &diagnostic.message, sources);
+    for caller in callers(ctx, diagnostic.location).take(NESTING_LIMIT) {
+        out += &entry(ctx, caller, "note", "called from", sources);
+    }
+    out.extend(diagnostic.notes.iter().map(|note| render(ctx, note, sources)));
+    out
+}
+
+fn callers(ctx: &Context, mut location: Location) -> impl Iterator<Item = Location> {
+    std::iter::from_fn(move || {
+        loop {
+            match location.kind(ctx) {
+                LocationKind::Name { child, .. } => location = child,
+                LocationKind::CallSite { caller, .. } => {
+                    location = caller;
+                    return Some(caller);
+                }
+                _ => return None,
+            }
+        }
+    })
+}
+
+fn entry(ctx: &Context, location: Location, severity: &str, message: &str, sources: &[(&str, &str)]) -> String {
+    let shown = &message[..message.floor_char_boundary(LONGEST_MESSAGE)];
+    let heading = format!("{severity}: {shown}{}\n", if shown.len() < message.len() { "..." } else { "" });
+    let Some((file, line, column)) = location.position(ctx) else { return format!("<unknown>:0:0: {heading}") };
+    let file = file.as_str(ctx);
+    let excerpt = sources.iter().find(|source| source.0 == file).and_then(|(_, text)| {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).split('\n').nth(line.checked_sub(1)? as usize)?;
+        Some(excerpt(text.trim_end_matches('\r'), column.saturating_sub(1) as usize))
+    });
+    format!("{file}:{line}:{column}: {heading}{}", excerpt.unwrap_or_default())
+}
+
+/// The line around a byte offset, and a caret under that.
+fn excerpt(line: &str, offset: usize) -> String {
+    let caret = line.floor_char_boundary(offset);
+    let start = line.floor_char_boundary(caret.saturating_sub(LINE_CONTEXT));
+    let end = line.floor_char_boundary(caret + LINE_CONTEXT);
+    let ellipsis = |is_cut| if is_cut { "..." } else { "" };
+    // Control characters in a file must not reach the terminal.
+    let visible = |text: &str| text.replace(|c: char| c.is_control() && c != '\t', "\u{fffd}");
+    let before = format!("{}{}", ellipsis(start > 0), visible(&line[start..caret]));
+    let padding: String = before.chars().map(|c| if c == '\t' { '\t' } else { ' ' }).collect();
+    format!("{before}{}{}\n{padding}^\n", visible(&line[caret..end]), ellipsis(end < line.len()))
+}
