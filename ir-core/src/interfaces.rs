@@ -142,16 +142,25 @@ impl Ir {
 
     /// The effects of the op, with those of the ops inside it if it has theirs; `None` if any are unknown.
     pub fn effects(&self, op: Op) -> Option<Vec<Effect>> {
+        self.effects_if_all(op, |_| true)
+    }
+
+    /// The effects, if they are known and all pass `test`. It looks no further than the first that does not.
+    fn effects_if_all(&self, op: Op, test: impl Fn(&Effect) -> bool) -> Option<Vec<Effect>> {
         let mut effects = Vec::new();
         if self.declares_no_effects(op) {
             return Some(effects);
         }
         let recursive = |op| self.has_trait(op, Trait::RecursiveEffects);
         for inner in self.walk_pruned(op, recursive).take(if recursive(op) { usize::MAX } else { 1 }) {
+            let known = effects.len();
             match self.interface::<Effects>(inner) {
                 Some(declared) => declared.0(inner, self, &mut effects),
                 None if recursive(inner) || self.declares_no_effects(inner) => {}
                 None => return None,
+            }
+            if !effects[known..].iter().all(&test) {
+                return None;
             }
         }
         Some(effects)
@@ -163,7 +172,7 @@ impl Ir {
 
     /// Whether the op is known to have no effects.
     pub fn is_effect_free(&self, op: Op) -> bool {
-        self.effects(op).is_some_and(|effects| effects.is_empty())
+        self.effects_if_all(op, |_| false).is_some()
     }
 
     /// Whether the op could go if its results were unused: it is no terminator or symbol, and only reads or allocates.
@@ -171,7 +180,7 @@ impl Ir {
         let harmless = |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
         !self.has_trait(op, Trait::Terminator)
             && !self.has_trait(op, Trait::Symbol)
-            && self.effects(op).is_some_and(|effects| effects.iter().all(harmless))
+            && self.effects_if_all(op, harmless).is_some()
     }
 
     /// Whether the op is removable and unused.

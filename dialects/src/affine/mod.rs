@@ -5,6 +5,7 @@ mod branch;
 mod dma;
 mod expand;
 mod index;
+mod inlining;
 mod linearize;
 mod loops;
 mod operands;
@@ -31,4 +32,5 @@ pub fn register(registry: &mut Registry) {
     parallel::register_ops(registry);
     dma::register_ops(registry);
     linearize::register_ops(registry);
+    inlining::attach_guards(registry);
 }

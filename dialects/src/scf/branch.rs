@@ -1,7 +1,7 @@
 //! Ops that run one of their regions once.
 
 use ptxir_core::constraints::{AnyType, DenseI64Array, I1, Index, UnitAttr};
-use ptxir_core::interfaces::{Choice, RegionFlow};
+use ptxir_core::interfaces::{Choice, RegionFlow, Speculatable};
 use ptxir_core::{Attr, Block, Builder, Ir, Op, OpState, Result, Type, Value, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, RegionStyle, Syntax};
 use rustc_hash::FxHashSet;
@@ -21,7 +21,7 @@ declare! {
         traits: [RecursiveEffects, NoRegionArguments],
         terminator: "scf.yield",
         verify: |op: If, ir| check_branches(ir, op),
-        implements: [Choice(first_if_true), RegionFlow::YIELDED, Syntax::new(parse_if, print_if)],
+        implements: [Choice(first_if_true), Speculatable(|_, _| true), RegionFlow::YIELDED, Syntax::new(parse_if, print_if)],
         patterns: [inline_choice, select_outer_values, drop_empty_else],
     }
 
