@@ -1,0 +1,31 @@
+// RUN: ptx-opt %s --split-input-file --verify-diagnostics
+
+func.func @counter_as_symbol(%m: memref<8xf32>) {
+  // expected-error @+1 {{cannot be used as a symbol}}
+  affine.for %i = 0 to 8 { %0 = affine.load %m[symbol(%i)] : memref<8xf32> }
+  return
+}
+
+// -----
+
+func.func @foreign_counter(%m: memref<8xf32>, %n: index) {
+  // expected-error @+1 {{cannot be used as a dimension id}}
+  scf.for %i = %n to %n step %n { %0 = affine.load %m[%i] : memref<8xf32> }
+  return
+}
+
+// -----
+
+func.func @no_min() {
+  // expected-error @+1 {{requires 'min' prefix}}
+  affine.for %i = 0 to affine_map<() -> (4, 8)>() {}
+  return
+}
+
+// -----
+
+func.func @wrong_rank(%m: memref<8xf32>) {
+  // expected-error @+1 {{must equal memref rank}}
+  %0 = affine.load %m[0, 0] : memref<8xf32>
+  return
+}
