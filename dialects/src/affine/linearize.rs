@@ -1,10 +1,16 @@
 //! Conversions between an index and its digits in a mixed radix.
 
-use ptxir_core::constraints::{DenseI64Array, Index, UnitAttr};
-use ptxir_core::{DYNAMIC, Ir, Result, Type, Value, View, ensure};
+use ptxir_core::constraints::{AttrSyntax, DenseI64Array, Index};
+use ptxir_core::{DYNAMIC, Ir, Result, Type, Value, View, attr_class, ensure};
 use ptxir_parser::{Delimiter, Directive};
 
 use crate::declare::declare;
+
+attr_class! {
+    pub Flag: bool = "unit or bool attribute", AttrSyntax::Unit,
+        |ctx, attr| attr.as_bool(ctx).or_else(|| (attr == ctx.unit_attr()).then_some(true)),
+        |ctx, is_set| if is_set { ctx.unit_attr() } else { ctx.bool_attr(false) };
+}
 
 declare! {
     /// Splits an index into digits, the most significant first. The basis may leave out the first digit's range.
@@ -20,7 +26,7 @@ declare! {
     /// Joins digits into an index, the most significant first. `disjoint` promises that each is in its range.
     LinearizeIndex = "affine.linearize_index" {
         operands: { digits: [Index], dynamic_basis: [Index] },
-        attributes: { static_basis: DenseI64Array, disjoint: Option<UnitAttr> },
+        attributes: { static_basis: DenseI64Array, disjoint: Flag = false },
         results: { linear: Index },
         traits: [Pure],
         types: { linear: Type::INDEX },

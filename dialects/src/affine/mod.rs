@@ -16,7 +16,7 @@ pub use branch::*;
 pub use dma::*;
 pub use expand::*;
 pub use index::*;
-pub use linearize::*;
+pub use linearize::{DelinearizeIndex, LinearizeIndex};
 pub use loops::*;
 pub use parallel::*;
 use ptxir_core::{Dialect, Registry};
