@@ -2,11 +2,11 @@
 
 use ptxir_core::constraints::{AffineMapAttr, AnyMemRef, DenseI64Array, Index, RankedMemRef};
 use ptxir_core::interfaces::Folded;
-use ptxir_core::{DYNAMIC, Ir, Op, Result, Type, Value, View as _, ensure};
-use ptxir_parser::{INDEX_LIST, ResultNames};
+use ptxir_core::{DYNAMIC, Ir, Op, OpState, Result, Type, Value, View as _, ensure};
+use ptxir_parser::{INDEX_LIST, OpParser, OpPrinter, ResultNames, Syntax};
 
 use super::classes::{Flat, Strided};
-use super::{Layout, layout_attr, plus, space_of, times};
+use super::{Layout, layout_attr, parse_memref_type, plus, space_of, times};
 use crate::declare::declare;
 use crate::shaped::slice::Slice;
 use crate::shaped::{element_of, may_equal, shape_of, verify_mixed};
@@ -62,7 +62,7 @@ declare! {
             results: { result: Strided },
             verify: check_same_memory,
             verify: verify_transpose,
-            implements: [ResultNames::fixed(&["transpose"])],
+            implements: [ResultNames::fixed(&["transpose"]), Syntax::new(parse_transpose, print_transpose)],
         }
         /// Bytes from `byte_shift` on, as a row-major buffer of any type.
         View = "memref.view" {
@@ -188,6 +188,21 @@ fn verify_transpose(op: Transpose, ir: &Ir) -> Result<()> {
     let fits = shape_of(ir, op.result(ir)) == permuted(shape) && layout_of(ir, op.result(ir)) == layout;
     ensure!(ir, op, fits, "has a result type that is not the transposed input type");
     Ok(())
+}
+
+fn parse_transpose(p: &mut OpParser, state: &mut OpState) -> Result<()> {
+    let (source, map) = (p.operand()?, p.affine_map()?);
+    p.set_attr(state, "permutation", p.map_attr(map));
+    p.attr_dict(state)?;
+    let ty = parse_memref_type(p)?;
+    p.expect("to")?;
+    state.result_types.push(p.ty()?);
+    p.add_operands(state, &[source], ty)
+}
+
+fn print_transpose(op: Transpose, ir: &Ir, p: &mut OpPrinter) {
+    p.text(" ").operand(op.source(ir)).text(" ").affine_map(op.permutation(ir)).attr_dict(op, &["permutation"]);
+    p.text(" : ").type_of(op.source(ir)).text(" to ").type_of(op.result(ir));
 }
 
 fn verify_view(op: View, ir: &Ir) -> Result<()> {

@@ -27,24 +27,34 @@ impl<'a> OpParser<'a> {
     pub(super) fn affine_attribute(&mut self) -> Result<Attr> {
         let is_map = self.advance() == "affine_map";
         self.expect("<")?;
-        let mut names = FxHashMap::default();
-        let dims = self.declare_leaves(Delimiter::Paren, AffineExpr::Dim, &mut names)?;
-        let symbols = self.declare_leaves(Delimiter::OptionalSquare, AffineExpr::Symbol, &mut names)?;
-        let leaves = &mut Leaves::Declared(&names);
-        let kind = if is_map {
-            self.expect_in("->", " in affine map")?;
-            let results = self.list(Delimiter::Paren, |parser| Ok(parser.sum(leaves)?.0))?;
-            AttrKind::AffineMap(AffineMap::new(dims, symbols, results))
-        } else {
-            self.expect_in(":", " in integer set")?;
-            let mut constraints = self.list(Delimiter::Paren, |parser| parser.constraint(leaves))?;
-            if constraints.is_empty() {
-                constraints.push(Constraint { expr: 0.into(), is_equality: true });
-            }
-            AttrKind::IntegerSet(IntegerSet::new(dims, symbols, constraints))
-        };
+        let kind = if is_map { AttrKind::AffineMap(self.affine_map()?) } else { AttrKind::IntegerSet(self.integer_set()?) };
         self.expect(">")?;
         Ok(self.context.intern_attr(kind))
+    }
+
+    /// `(d0)[s0] -> (d0 + s0)`
+    pub fn affine_map(&mut self) -> Result<AffineMap> {
+        let mut names = FxHashMap::default();
+        let (dims, symbols) = self.declare_inputs(&mut names)?;
+        self.expect_in("->", " in affine map")?;
+        let results = self.list(Delimiter::Paren, |parser| Ok(parser.sum(&mut Leaves::Declared(&names))?.0))?;
+        Ok(AffineMap::new(dims, symbols, results))
+    }
+
+    fn integer_set(&mut self) -> Result<IntegerSet> {
+        let mut names = FxHashMap::default();
+        let (dims, symbols) = self.declare_inputs(&mut names)?;
+        self.expect_in(":", " in integer set")?;
+        let mut constraints = self.list(Delimiter::Paren, |parser| parser.constraint(&mut Leaves::Declared(&names)))?;
+        if constraints.is_empty() {
+            constraints.push(Constraint { expr: 0.into(), is_equality: true });
+        }
+        Ok(IntegerSet::new(dims, symbols, constraints))
+    }
+
+    fn declare_inputs(&mut self, names: &mut FxHashMap<&'a str, AffineExpr>) -> Result<(usize, usize)> {
+        let dims = self.declare_leaves(Delimiter::Paren, AffineExpr::Dim, names)?;
+        Ok((dims, self.declare_leaves(Delimiter::OptionalSquare, AffineExpr::Symbol, names)?))
     }
 
     fn declare_leaves(

@@ -17,9 +17,10 @@ fn scaled(expr: &AffineExpr) -> Option<(&AffineExpr, i64)> {
 }
 
 impl OpPrinter<'_> {
-    pub(super) fn affine_map(&mut self, map: &AffineMap) -> &mut Self {
-        self.text("affine_map<").affine_inputs(map.dims(), map.symbols()).text(" -> (");
-        self.list(map.results(), |printer, result| printer.expression(result, NAMED)).text(")>")
+    /// `(d0)[s0] -> (d0 + s0)`
+    pub fn affine_map(&mut self, map: &AffineMap) -> &mut Self {
+        self.affine_inputs(map.dims(), map.symbols()).text(" -> (");
+        self.list(map.results(), |printer, result| printer.expression(result, NAMED)).text(")")
     }
 
     pub(super) fn integer_set(&mut self, set: &IntegerSet) -> &mut Self {

@@ -94,7 +94,7 @@ impl OpPrinter<'_> {
                 let printer = self.symbol_name(root.as_str(ir));
                 nested.iter().fold(printer, |printer, name| printer.text("::").symbol_name(name.as_str(ir)))
             }
-            AttrKind::AffineMap(ref map) => self.affine_map(map),
+            AttrKind::AffineMap(ref map) => self.text("affine_map<").affine_map(map).text(">"),
             AttrKind::IntegerSet(ref set) => self.integer_set(set),
             AttrKind::DenseArray { element, ref values } => {
                 self.text("array<").write_type(element).text(if values.is_empty() { "" } else { ": " });
