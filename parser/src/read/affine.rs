@@ -98,6 +98,12 @@ impl<'a> OpParser<'a> {
         Ok(self.sum(&mut Leaves::Operands { dims, symbols })?.0)
     }
 
+    /// `i * 2 + j`, over dimensions with these names.
+    pub fn affine_expr(&mut self, dims: &[&'a str]) -> Result<AffineExpr> {
+        let names = dims.iter().copied().zip((0..).map(AffineExpr::Dim)).collect();
+        Ok(self.sum(&mut Leaves::Declared(&names))?.0)
+    }
+
     fn sum(&mut self, leaves: &mut Leaves<'a, '_>) -> Result<Term> {
         let mut sum = self.product(leaves)?;
         while matches!(self.token, "+" | "-") {

@@ -50,6 +50,11 @@ impl OpPrinter<'_> {
         self.expression(expr, (dims, symbols))
     }
 
+    /// `d0 * 2 + d1`
+    pub fn affine_expr(&mut self, expr: &AffineExpr) -> &mut Self {
+        self.expression(expr, NAMED)
+    }
+
     fn expression(&mut self, expr: &AffineExpr, leaves: Leaves) -> &mut Self {
         let (op, (lhs, rhs)) = match *expr {
             AffineExpr::Constant(value) => return self.integer(value),

@@ -1,10 +1,12 @@
 //! `tensor.map_reduce`, the one op on which tensor programs are optimised, and `tensor.index`.
 
+mod syntax;
 mod verify;
 
 use ptxir_core::affine::{AffineMap, IndexExpr};
 use ptxir_core::constraints::{AffineMapAttr, AnyType, ArrayOf, DenseI64Array, Index, RankedTensor, TypedAttr};
 use ptxir_core::{Attr, Block, Builder, Ir, Registry, Type, Value, View, op};
+use ptxir_parser::{ArgumentNames, Syntax};
 
 op! {
     /// For each point of the parallel loops, folds `combine` over the reduction loops and hands the accumulators to
@@ -32,6 +34,7 @@ op! {
         traits: [RecursiveEffects],
         terminator: "tensor.yield",
         verify: verify::map_reduce,
+        implements: [Syntax::new(syntax::parse, syntax::print), ArgumentNames::new(syntax::name_argument)],
     }
 
     /// An affine expression of the loops of the nearest `tensor.map_reduce`: all of them in `combine`, and the
