@@ -149,7 +149,7 @@ def remez(xs: list[Real], ys: list[Real], weights: list[Real], terms: int) -> li
         errors = [w * (mp.polyval(coefficients[::-1], x) - y) for x, y, w in zip(xs, ys, weights)]
         sizes = [abs(error) for error in errors]
         if max(sizes) <= 1.03 * abs(level):
-            return coefficients
+            return list(coefficients)
         peaks = [i for i, size in enumerate(sizes) if size >= 0.999 * abs(level)]
         runs = groupby(peaks, key=[error > 0 for error in errors].__getitem__)
         reference = [max(run, key=sizes.__getitem__) for _, run in runs]
