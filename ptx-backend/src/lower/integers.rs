@@ -4,11 +4,12 @@ use ptxir_core::{Builder, Type, Value, View};
 use ptxir_dialects::arith::{self, IntPredicate};
 use ptxir_dialects::math;
 use ptxir_dialects::ptx::{
-    Abs, Add, And, Brev, Clz, Combine, Comparison, Cvt, Div, Max, Min, Mul, MulHi, Or, Popc, Rem, Selp, Setp, Shl, Shr,
+    Abs, Add, And, Brev, Clz, Comparison, Cvt, Max, Min, Mul, MulHi, Or, Popc, Selp, Setp, Shl, Shr,
     Sub, Xor,
 };
 
 use self::Sign::{Signed, Unsigned};
+use super::division::{ceiling_quotient, floor_quotient, quotient, remainder};
 use super::kernel::{Kernel, register_type};
 use super::rules::Rules;
 
@@ -23,10 +24,11 @@ pub(super) enum Sign {
 macro_rules! with_sign {
     ($k:expr, $sign:expr, $op:ident($($argument:expr),*)) => {{
         let op = $op::build($k, $($argument),*);
-        op.set_unsigned($k, $sign == Unsigned);
+        op.set_unsigned($k, $sign == Sign::Unsigned);
         op.result($k)
     }};
 }
+pub(super) use with_sign;
 
 pub(super) fn add_rules(rules: &mut Rules) {
     rules.value(|k, op: arith::AddI| wrapping(k, op, Add::emit, Xor::emit));
@@ -114,17 +116,15 @@ impl Kernel<'_> {
     }
 
     pub(super) fn shift_right(&mut self, value: Value, amount: u32, sign: Sign) -> Value {
+        if amount == 0 {
+            return value;
+        }
         let amount = self.int(Type::I32, amount.into());
         with_sign!(self, sign, Shr(value, amount))
     }
-
-    /// The logarithm of a constant that is a positive power of two.
-    fn exact_log2(&self, value: Value) -> Option<u32> {
-        self.constant_int(value).filter(|&number| number > 0 && number.count_ones() == 1).map(i64::trailing_zeros)
-    }
 }
 
-fn low_bits(width: u32) -> i64 {
+pub(super) fn low_bits(width: u32) -> i64 {
     (u64::MAX >> (64 - width)) as i64
 }
 
@@ -149,48 +149,6 @@ fn maximum(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
 
 fn minimum(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
     with_sign!(k, sign, Min(lhs, rhs))
-}
-
-fn quotient(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
-    match k.exact_log2(rhs) {
-        Some(log) if sign == Unsigned => k.shift_right(lhs, log, Unsigned),
-        _ => with_sign!(k, sign, Div(lhs, rhs)),
-    }
-}
-
-fn remainder(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
-    match k.exact_log2(rhs) {
-        Some(log) if sign == Unsigned => k.mask(lhs, (1 << log) - 1),
-        _ => with_sign!(k, sign, Rem(lhs, rhs)),
-    }
-}
-
-fn floor_quotient(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
-    match k.exact_log2(rhs) {
-        Some(log) => k.shift_right(lhs, log, Signed),
-        None => quotient_away_from_zero(k, lhs, rhs, sign, -1),
-    }
-}
-
-fn ceiling_quotient(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign) -> Value {
-    quotient_away_from_zero(k, lhs, rhs, sign, 1)
-}
-
-/// The quotient, moved by `step` if it is inexact and the true one has the sign of `step`.
-fn quotient_away_from_zero(k: &mut Kernel, lhs: Value, rhs: Value, sign: Sign, step: i64) -> Value {
-    let truncated = quotient(k, lhs, rhs, sign);
-    let product = Mul::emit(k, truncated, rhs);
-    let mut moves = Setp::compare(k, Comparison::Ne, product, lhs);
-    if sign == Signed {
-        let (signs, zero) = (Xor::emit(k, lhs, rhs), k.int_like(lhs, 0));
-        let comparison = if step < 0 { Comparison::Lt } else { Comparison::Ge };
-        let both = Setp::build(k, signs, zero, Some(moves), comparison, None);
-        both.set_combine(k, Some(Combine::And));
-        moves = both.result(k);
-    }
-    let step = k.int_like(lhs, step);
-    let moved = Add::emit(k, truncated, step);
-    Selp::emit(k, moved, truncated, moves)
 }
 
 fn shift(k: &mut Kernel, op: impl View, sign: Sign, compute: fn(&mut Kernel, Value, Value) -> Value) -> Value {

@@ -7,6 +7,7 @@ mod access;
 mod address;
 mod casts;
 mod control;
+mod division;
 mod floats;
 mod integers;
 mod kernel;
