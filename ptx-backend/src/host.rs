@@ -9,7 +9,10 @@ use ptxir_dialects::memref::{Alloc, GetGlobal, Global};
 use ptxir_dialects::ptx;
 use rustc_hash::FxHashMap;
 
+use crate::kernel_name;
 use crate::plan::{Arg, Buffer, DType, Launch, Plan, Program, Role};
+
+const LARGEST_EXPANDED_SPLAT: usize = 1 << 26;
 
 /// How a buffer holds elements of this type, if it can.
 pub(crate) fn dtype(element: Type) -> Option<DType> {
@@ -27,8 +30,16 @@ pub(crate) fn dtype(element: Type) -> Option<DType> {
     })
 }
 
-/// The program that does what `host` does. `kernel_name` gives a kernel's name in `ptx`.
-pub(crate) fn program(ir: &Ir, host: Func, ptx: String, kernel_name: impl Fn(&str) -> String) -> Result<Program> {
+/// The program that does what `host` does, or launches nothing if there is none.
+pub(crate) fn program(ir: &Ir, module: Op, host: Option<Func>, ptx: String) -> Result<Program> {
+    let (plan, constants) =
+        host.map_or(Ok((Plan::new(Vec::new(), Vec::new()), BTreeMap::new())), |host| plan(ir, host))?;
+    Program::new(ptx, plan, constants).map_err(|error| ir.error(host.map_or(module, View::op), error))
+}
+
+type Constants = BTreeMap<String, Arc<[u8]>>;
+
+fn plan(ir: &Ir, host: Func) -> Result<(Plan, Constants)> {
     let entry = ir.only_block(host.body(ir)).ok_or_else(|| ir.error(host, "must have one block to become a plan"))?;
     let mut buffers = Buffers { ir, host, list: Vec::new(), names: FxHashMap::default() };
     for (index, &argument) in ir.arguments(entry).iter().enumerate() {
@@ -65,7 +76,7 @@ pub(crate) fn program(ir: &Ir, host: Func, ptx: String, kernel_name: impl Fn(&st
             ensure!(ir, op, ir.is::<Return>(op) || ir.is_trivially_dead(op), "cannot be part of a launch plan");
         }
     }
-    Program::new(ptx, Plan::new(buffers.list, launches), constants).map_err(|error| ir.error(host, error))
+    Ok((Plan::new(buffers.list, launches), constants))
 }
 
 struct Buffers<'a> {
@@ -111,5 +122,3 @@ fn contents(ir: &Ir, user: Op, global: Option<Op>) -> Result<Arc<[u8]>> {
     );
     Ok(bytes)
 }
-
-const LARGEST_EXPANDED_SPLAT: usize = 1 << 26;

@@ -6,20 +6,25 @@
 
 mod access;
 mod emit;
+mod entry;
 mod group;
 mod host;
 mod lower;
 mod math;
 mod outline;
+mod pipeline;
 pub mod plan;
 mod schedule;
 
 pub use emit::{emit, kernel_name};
+pub use entry::{EnableFastMath, SelectEntry, SetTarget};
 pub use lower::ConvertToPtx;
 pub use math::ExpandMath;
 pub use outline::{OutlineKernels, SplitReductions};
+pub use pipeline::{CompileError, CompileOptions, assemble, compile, pipeline};
 use ptxir_core::Ir;
 use ptxir_dialects::func::Func;
+pub use ptxir_dialects::ptx::Arch;
 use ptxir_passes::PassRegistry;
 pub use schedule::ScheduleKernels;
 
@@ -36,6 +41,7 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
 
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
+    passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
     passes.add::<ExpandMath>();
 }

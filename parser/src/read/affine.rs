@@ -27,7 +27,8 @@ impl<'a> OpParser<'a> {
     pub(super) fn affine_attribute(&mut self) -> Result<Attr> {
         let is_map = self.advance() == "affine_map";
         self.expect("<")?;
-        let kind = if is_map { AttrKind::AffineMap(self.affine_map()?) } else { AttrKind::IntegerSet(self.integer_set()?) };
+        let kind =
+            if is_map { AttrKind::AffineMap(self.affine_map()?) } else { AttrKind::IntegerSet(self.integer_set()?) };
         self.expect(">")?;
         Ok(self.context.intern_attr(kind))
     }

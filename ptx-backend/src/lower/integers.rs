@@ -4,8 +4,7 @@ use ptxir_core::{Builder, Type, Value, View};
 use ptxir_dialects::arith::{self, IntPredicate};
 use ptxir_dialects::math;
 use ptxir_dialects::ptx::{
-    Abs, Add, And, Brev, Clz, Comparison, Cvt, Max, Min, Mul, MulHi, Or, Popc, Selp, Setp, Shl, Shr,
-    Sub, Xor,
+    Abs, Add, And, Brev, Clz, Comparison, Cvt, Max, Min, Mul, MulHi, Or, Popc, Selp, Setp, Shl, Shr, Sub, Xor,
 };
 
 use self::Sign::{Signed, Unsigned};

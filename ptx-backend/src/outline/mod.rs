@@ -13,8 +13,9 @@ use ptxir_passes::{Pass, pass};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use split::SplitReductions;
 
+use crate::KERNEL;
+use crate::entry::hosts;
 use crate::group::{Group, form_groups};
-use crate::{KERNEL, is_kernel};
 
 pass! {
     /// Moves each group of ops that can run as one kernel into a function of its own, and calls it.
@@ -23,10 +24,8 @@ pass! {
 
 impl Pass for OutlineKernels {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
-        let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
-        let hosts: Vec<Func> = functions.filter(|&func| !is_kernel(ir, func) && func.entry(ir).is_some()).collect();
         let mut outliner = Outliner { symbols: SymbolTable::new(ir, module), by_text: FxHashMap::default() };
-        for host in hosts {
+        for host in hosts(ir, module) {
             supported::check(ir, host, &outliner.symbols)?;
             boundary::use_tensors(ir, host);
             outliner.function(ir, host)?;

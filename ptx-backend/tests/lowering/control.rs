@@ -92,8 +92,23 @@ fn an_assertion_reports_its_message_and_place() {
 #[test]
 fn any_symbol_names_its_own_kernel() {
     let symbols = [
-        "add", "ret", "sm_80", "a.b", "a$2Eb", "_$a$2Eb", "a b;", "9", "_", "%r1", "$str0", "é", "WARP_SZ", "inlined_at",
-        "function_name", "__assertfail", "message",
+        "add",
+        "ret",
+        "sm_80",
+        "a.b",
+        "a$2Eb",
+        "_$a$2Eb",
+        "a b;",
+        "9",
+        "_",
+        "%r1",
+        "$str0",
+        "é",
+        "WARP_SZ",
+        "inlined_at",
+        "function_name",
+        "__assertfail",
+        "message",
     ];
     let kernel = |(number, symbol)| {
         format!(

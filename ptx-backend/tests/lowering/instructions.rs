@@ -31,7 +31,8 @@ const BOTH: &str = "\n%p1 = ptx.selp %c1, %c0, %p : i32\n%q2 = ptx.selp %c2, %c0
 #[test]
 fn setp_combines_both_results() {
     type Combine = fn(bool, bool) -> bool;
-    let combines: [(&str, Combine); 4] = [("", |t, _| t), ("and", |t, c| t & c), ("or", |t, c| t | c), ("xor", |t, c| t ^ c)];
+    let combines: [(&str, Combine); 4] =
+        [("", |t, _| t), ("and", |t, c| t & c), ("or", |t, c| t | c), ("xor", |t, c| t ^ c)];
     for (name, combine) in combines {
         for not in ["", "not"].into_iter().take(if name.is_empty() { 1 } else { 2 }) {
             let with = if name.is_empty() { String::new() } else { format!("{name} {not} (%odd)") };
@@ -61,7 +62,8 @@ fn the_complement_of_an_ordered_comparison_holds_for_nan() {
 fn guards_on_branches_returns_and_stores() {
     for (not, expected) in [("", [1, 1, 2, 2]), ("not", [2, 2, 1, 1])] {
         let low = "%low = ptx.setp lo %tid, %c2 : i32";
-        let branch = format!("{low}\nptx.bra_if {not} %low, ^taken, ^join(%c2 : i32)\n^taken:\nptx.bra ^join(%c1 : i32)");
+        let branch =
+            format!("{low}\nptx.bra_if {not} %low, ^taken, ^join(%c2 : i32)\n^taken:\nptx.bra ^join(%c1 : i32)");
         assert_eq!(run(4, &format!("{branch}\n^join(%r: i32):{STORE}")), expected);
         let (one, two) = ("ptx.st global [%own] = %c1", "ptx.st global [%own] = %c2 : i64, i32");
         assert_eq!(run(4, &format!("{low}\n{one} : i64, i32\nptx.ret_if {not} %low\n{two}\nptx.ret")), expected);

@@ -11,7 +11,9 @@ fn every_width_of_access_is_one_instruction() {
     let rng = &mut fastrand::Rng::with_seed(2);
     for ty in INTS.into_iter().chain(FLOATS).chain([Scalar::Index]) {
         let size = ty.width().div_ceil(8) as usize;
-        for (count, offset) in [1, 2, 4, 8, 16].into_iter().filter(|count| count * size <= 16).zip(["i32", "i64"].iter().cycle()) {
+        for (count, offset) in
+            [1, 2, 4, 8, 16].into_iter().filter(|count| count * size <= 16).zip(["i32", "i64"].iter().cycle())
+        {
             let (global, shared) = (format!("memref<33x{count}x{ty}>"), format!("memref<{}x{ty}, 3>", 32 * count));
             let list = |name: &str| (0..count).map(|i| format!("%{name}#{i}")).collect::<Vec<_>>();
             let reversed = list("v").into_iter().rev().collect::<Vec<_>>().join(", ");
@@ -149,7 +151,8 @@ fn scalar_parameters() {
     }",
     );
     let short = |bits: u16| Arg::Bytes(bits.to_le_bytes().to_vec());
-    let (bytes, halves) = ([Arg::Bytes(vec![1]), Arg::Bytes(vec![0xfe]), short(0xfffd)], [short(0x4600), short(0x40e0)]);
+    let (bytes, halves) =
+        ([Arg::Bytes(vec![1]), Arg::Bytes(vec![0xfe]), short(0xfffd)], [short(0x4600), short(0x40e0)]);
     let scalars = [&bytes[..], &[Arg::I32(4), Arg::I64(5)], &halves, &[Arg::F32(8.0), Arg::F64(9.0)]].concat();
     let mut buffers = [vec![0; 36]];
     launch(&ptx, "k", [1, 1], &mut buffers, &scalars).unwrap();

@@ -72,7 +72,8 @@ impl Scalar {
         let mut edges: Vec<u64> = if let Self::Float(_) = self {
             let infinity = self.encode(f64::INFINITY);
             let least_normal = infinity & infinity.wrapping_neg();
-            let numbers = [4.0, -0.5, 3.0, f64::NAN, 0.0, 1.0, 1.5, 2.5, 0.1, 127.5, 255.0, 1e4, 3e9, 1e19, f64::INFINITY];
+            let numbers =
+                [4.0, -0.5, 3.0, f64::NAN, 0.0, 1.0, 1.5, 2.5, 0.1, 127.5, 255.0, 1e4, 3e9, 1e19, f64::INFINITY];
             let extremes = [1, least_normal - 1, least_normal, infinity - 1, self.encode(1.0) + 1];
             let some = [infinity - least_normal, 1].into_iter().chain(numbers.map(|x| self.encode(x))).chain(extremes);
             some.clone().chain(some.map(|bits| bits ^ top as u64)).collect()
@@ -136,11 +137,13 @@ pub(crate) fn check<const N: usize>(
     let mut cases = vec![[0; N]];
     for (position, ty) in inputs.iter().enumerate() {
         let edges: Vec<_> = ty.edges().into_iter().step_by(if N > 2 && ty.width() > 1 { 3 } else { 1 }).collect();
-        cases = cases.iter().flat_map(|&case| edges.iter().map(move |&bits| with(case, Some((position, bits))))).collect();
+        cases =
+            cases.iter().flat_map(|&case| edges.iter().map(move |&bits| with(case, Some((position, bits))))).collect();
     }
     let count = (cases.len() + RANDOM_CASES).next_multiple_of(THREADS);
     cases.resize_with(count, || inputs.map(|ty| ty.random(rng)));
-    let constants = (0..N).flat_map(|at| inputs[at].edges().into_iter().take(CONSTANTS).map(move |bits| Some((at, bits))));
+    let constants =
+        (0..N).flat_map(|at| inputs[at].edges().into_iter().take(CONSTANTS).map(move |bits| Some((at, bits))));
     let variants: Vec<_> = std::iter::once(None).chain(constants).collect();
 
     // The bits above an operand are noise, as they may be in a register.

@@ -131,8 +131,10 @@ fn fpowi() {
             let x = format.random(&mut rng);
             pairs.push((x, (exponent_for(format, &mut rng, x) as i64 ^ rng.i64(0..4)) << unused >> unused));
         }
-        let operands =
-            vec![format.operand(pairs.iter().map(|pair| pair.0)), (exponent, pairs.iter().map(|p| p.1 as u64).collect())];
+        let operands = vec![
+            format.operand(pairs.iter().map(|pair| pair.0)),
+            (exponent, pairs.iter().map(|p| p.1 as u64).collect()),
+        ];
         let kernel = Kernel::new(&format!("%r = math.fpowi %x0, %x1 : {ty}, {exponent}"), operands, ty);
         let (arguments, exact): (Vec<_>, Vec<_>) =
             pairs.iter().map(|&(x, n)| (vec![x, n as f64], integer_power(x, n))).unzip();

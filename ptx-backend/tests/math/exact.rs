@@ -68,7 +68,8 @@ fn integer_power(x: i64, n: i64) -> i64 {
     match x {
         -1 | 1 => x.pow((n & 1) as u32),
         _ if n < 0 => 0,
-        _ => (0..63).rfold(1, |power: i64, bit| power.wrapping_mul(power).wrapping_mul(if n >> bit & 1 == 1 { x } else { 1 })),
+        _ => (0..63)
+            .rfold(1, |power: i64, bit| power.wrapping_mul(power).wrapping_mul(if n >> bit & 1 == 1 { x } else { 1 })),
     }
 }
 
@@ -93,7 +94,8 @@ fn integer_powers_wrap() {
                 "%x = arith.{narrow} %x0 : i64 to {ty} %n = arith.{exponent}
                 %p = math.ipowi %x, %n : {ty} %r = arith.{widen} %p : {ty} to i64"
             );
-            let wanted: Vec<u64> = pairs.iter().map(|&[x, n]| wrap(integer_power(x, constant.unwrap_or(n))) as u64).collect();
+            let wanted: Vec<u64> =
+                pairs.iter().map(|&[x, n]| wrap(integer_power(x, constant.unwrap_or(n))) as u64).collect();
             assert_eq!(Kernel::new(&body, operands.to_vec(), DType::I64).run(), wanted, "{body}");
         }
     }

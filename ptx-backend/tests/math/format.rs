@@ -76,7 +76,8 @@ impl Format {
         }
         let exponents = [self.max_exponent - 1, self.max_exponent + 1, self.max_exponent + 2];
         let exponents = exponents.into_iter().chain([self.max_exponent + self.precision - 1]).map(f64::from);
-        let seams = [0.6, 0.7, 1.5, 4.0, 6.0, 10.5, 27.5, 0.5f64.sqrt(), 2f64.sqrt(), 65536.0, 2f64.powi(30), 2f64.powi(60)];
+        let seams =
+            [0.6, 0.7, 1.5, 4.0, 6.0, 10.5, 27.5, 0.5f64.sqrt(), 2f64.sqrt(), 65536.0, 2f64.powi(30), 2f64.powi(60)];
         // The `f32` and the `f64` that lie nearest to a multiple of pi / 2.
         let hardest_angles = [libm::ldexp(16367173.0, 72), libm::ldexp(6381956970095103.0, 797)];
         let centres = exponents.flat_map(|n| [n, n * LN_2]).chain(seams).chain(hardest_angles);

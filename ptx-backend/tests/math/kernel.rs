@@ -14,22 +14,46 @@ impl Kernel {
     pub(crate) fn new(body: &str, operands: Vec<(DType, Vec<u64>)>, result: DType) -> Self {
         let count = operands[0].1.len();
 
-use ptxir_passes::Pass; use ptxir_backend::plan::*;
-let mut t=String::from("func.func @k(");
-for (i,o) in operands.iter().enumerate(){t+=&format!("%t{i}: memref<{count}x{}>, ",o.0);}
-t+=&format!("%o: memref<{count}x{result}>) attributes {{ptx.kernel}} {{ %b = ptx.special ctaid.x\n %s = ptx.special ntid.x\n %th = ptx.special tid.x\n %nu = ptx.mad %b, %s, %th : i32\n %i = arith.index_cast %nu : i32 to index\n %cn = arith.constant {count} : index\n %ok = arith.cmpi slt, %i, %cn : index\n scf.if %ok {{\n");
-for (i,o) in operands.iter().enumerate(){t+=&format!("%x{i} = memref.load %t{i}[%i] : memref<{count}x{}>\n",o.0);}
-t+=&format!("{body}\n memref.store %r, %o[%i] : memref<{count}x{result}>\n }}\n return }}");
-let mut registry = ptxir_dialects::registry(); ptxir_parser::register(&mut registry);
-let ir=&mut ptxir_core::Ir::new(ptxir_core::Context::new(registry));
-let go=|ir:&mut ptxir_core::Ir|{let m=ptxir_parser::parse(ir,"k",&t,&Default::default())?;
-ptxir_backend::ExpandMath{}.run(ir,m)?; ptxir_core::verify(ir,m)?; ptxir_passes::transforms::Canonicalize::default().run(ir,m)?; ptxir_passes::transforms::Cse::default().run(ir,m)?;
-ptxir_passes::conversions::ConvertScfToCf::default().run(ir,m)?; ptxir_backend::ConvertToPtx::default().run(ir,m)?; ptxir_backend::emit(ir,m)};
-let ptx=go(ir).unwrap_or_else(|e|panic!("{}",ptxir_parser::render(ir,&e,&[("k",&t)])));
-let mut bs:Vec<_>=operands.iter().enumerate().map(|(i,o)|Buffer::new(format!("arg{i}"),o.0,[count as u64],Role::Input)).collect();
-bs.push(Buffer::new("result0",result,[count as u64],Role::Output));
-let args=bs.iter().map(|b|Arg::buffer(b.name.clone())).collect();
-let program=Program::new(ptx,Plan::new(bs,vec![Launch::new("k",[(count as u32).div_ceil(128),1,1],[128,1,1],args)]),Default::default()).unwrap();
+        use ptxir_backend::plan::*;
+        use ptxir_passes::Pass;
+        let mut t = String::from("func.func @k(");
+        for (i, o) in operands.iter().enumerate() {
+            t += &format!("%t{i}: memref<{count}x{}>, ", o.0);
+        }
+        t += &format!(
+            "%o: memref<{count}x{result}>) attributes {{ptx.kernel}} {{ %b = ptx.special ctaid.x\n %s = ptx.special ntid.x\n %th = ptx.special tid.x\n %nu = ptx.mad %b, %s, %th : i32\n %i = arith.index_cast %nu : i32 to index\n %cn = arith.constant {count} : index\n %ok = arith.cmpi slt, %i, %cn : index\n scf.if %ok {{\n"
+        );
+        for (i, o) in operands.iter().enumerate() {
+            t += &format!("%x{i} = memref.load %t{i}[%i] : memref<{count}x{}>\n", o.0);
+        }
+        t += &format!("{body}\n memref.store %r, %o[%i] : memref<{count}x{result}>\n }}\n return }}");
+        let mut registry = ptxir_dialects::registry();
+        ptxir_parser::register(&mut registry);
+        let ir = &mut ptxir_core::Ir::new(ptxir_core::Context::new(registry));
+        let go = |ir: &mut ptxir_core::Ir| {
+            let m = ptxir_parser::parse(ir, "k", &t, &Default::default())?;
+            ptxir_backend::ExpandMath {}.run(ir, m)?;
+            ptxir_core::verify(ir, m)?;
+            ptxir_passes::transforms::Canonicalize::default().run(ir, m)?;
+            ptxir_passes::transforms::Cse::default().run(ir, m)?;
+            ptxir_passes::conversions::ConvertScfToCf::default().run(ir, m)?;
+            ptxir_backend::ConvertToPtx::default().run(ir, m)?;
+            ptxir_backend::emit(ir, m)
+        };
+        let ptx = go(ir).unwrap_or_else(|e| panic!("{}", ptxir_parser::render(ir, &e, &[("k", &t)])));
+        let mut bs: Vec<_> = operands
+            .iter()
+            .enumerate()
+            .map(|(i, o)| Buffer::new(format!("arg{i}"), o.0, [count as u64], Role::Input))
+            .collect();
+        bs.push(Buffer::new("result0", result, [count as u64], Role::Output));
+        let args = bs.iter().map(|b| Arg::buffer(b.name.clone())).collect();
+        let program = Program::new(
+            ptx,
+            Plan::new(bs, vec![Launch::new("k", [(count as u32).div_ceil(128), 1, 1], [128, 1, 1], args)]),
+            Default::default(),
+        )
+        .unwrap();
         assert!(!program.ptx.contains(".local"), "{body} needs local memory");
         Self { program, operands, result }
     }
@@ -70,8 +94,10 @@ fn skewed(ptx: &str, (transcendental, algebraic): (i32, i32)) -> String {
         let mut words = line.split([' ', '\t', ',']).filter(|word| !word.is_empty());
         let ((function, _), result) = (words.next()?.split_once(".approx")?, words.next()?);
         let float = |value: f32| format!("0f{:08X}", value.to_bits());
-        let ulps = |count: i32| format!("mov.b32 %bits, {result}; add.s32 %bits, %bits, {count}; mov.b32 %skewed, %bits;");
-        let relative = |error: f32| format!("fma.rn.f32 %skewed, {result}, {}, {result};", float(error * algebraic as f32));
+        let ulps =
+            |count: i32| format!("mov.b32 %bits, {result}; add.s32 %bits, %bits, {count}; mov.b32 %skewed, %bits;");
+        let relative =
+            |error: f32| format!("fma.rn.f32 %skewed, {result}, {}, {result};", float(error * algebraic as f32));
         let change = match function {
             "ex2" => ulps(2 * transcendental),
             "rcp" => ulps(algebraic),

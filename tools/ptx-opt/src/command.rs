@@ -10,7 +10,7 @@ use ptxir_passes::{DeclaredPass, PassManager, PassRegistry, PipelineError};
 
 use crate::driver::Driver;
 use crate::input::Source;
-use crate::options::Options;
+use crate::options::{Format, Options};
 use crate::{Error, output};
 
 /// How many characters of pipeline text a message shows on each side of a fault.
@@ -28,6 +28,9 @@ pub(crate) fn run(
         matches => matches?,
     };
     let options = Options::from_arg_matches(&matches)?;
+    if options.compiling.plan.is_some() && options.compiling.emit != Format::Ptx {
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "'--plan' needs '--emit=ptx'").into());
+    }
     if options.list_passes {
         return output::print(&list_passes(passes));
     }
@@ -38,7 +41,8 @@ pub(crate) fn run(
     }
     let pipeline = pipeline(&options, &matches, passes)?;
     if options.watching.dump_pass_pipeline {
-        output::log(&format!("{pipeline}\n"));
+        let pipelines = [Some(pipeline.to_string()), options.compiling.pipeline().map(|rest| rest.to_string())];
+        pipelines.iter().flatten().for_each(|text| output::log(&format!("{text}\n")));
     }
     ptxir_parser::register(&mut dialects);
     let source = Source::read(&options.input)?;

@@ -1,5 +1,6 @@
 //! The way of an input: parse, verify, run the passes, emit.
 
+use ptxir_backend::plan::Program;
 use ptxir_core::{Context, Diagnostic, Ir, Op, Result, verify};
 use ptxir_parser::{ParseOptions, PrintOptions};
 use ptxir_passes::{PassManager, RunOptions};
@@ -18,12 +19,14 @@ pub(crate) struct Driver<'a> {
     pipeline: &'a PassManager,
     source: &'a Source,
     instruments: Instruments<'a>,
+    /// What was compiled, when a plan is to be written beside the PTX.
+    program: Option<Program>,
 }
 
 impl<'a> Driver<'a> {
     pub(crate) fn new(context: Context, options: &'a Options, pipeline: &'a PassManager, source: &'a Source) -> Self {
         let instruments = Instruments::new(&options.watching, print_options(options));
-        Self { context, options, pipeline, source, instruments }
+        Self { context, options, pipeline, source, instruments, program: None }
     }
 
     /// Processes every part, even after one has failed. Standard output then still gets the others; a file does not.
@@ -43,7 +46,9 @@ impl<'a> Driver<'a> {
             1 => outputs.remove(0),
             _ => outputs.join(&format!("{}\n", options.printing.output_split_marker)),
         };
-        if succeeded || output::is_stdout(&options.output) {
+        if let Some((program, plan)) = self.program.zip(options.compiling.plan.as_ref()).filter(|_| succeeded) {
+            output::finish(program.save(&options.output, plan))?;
+        } else if succeeded || output::is_stdout(&options.output) {
             output::write(&options.output, &text)?;
         }
         if succeeded { Ok(()) } else { Err(Error::Reported) }
@@ -74,6 +79,11 @@ impl<'a> Driver<'a> {
     }
 
     fn emit(&mut self, ir: &mut Ir, root: Op) -> Result<String> {
+        if let Some(pipeline) = self.options.compiling.pipeline() {
+            self.run_passes(&pipeline, ir, root)?;
+            let program = self.instruments.time("Output", || ptxir_backend::assemble(ir, root))?;
+            return Ok(self.program.insert(program).ptx.clone());
+        }
         let mut printing = print_options(self.options);
         printing.assume_verified = self.options.checking.verify_each;
         Ok(self.instruments.time("Output", || ptxir_parser::print(ir, root, &printing)) + "\n")

@@ -1,7 +1,8 @@
 //! Failures that are not about a place in the IR.
 
 use std::io;
-use std::path::PathBuf;
+
+use ptxir_backend::plan::FileError;
 
 /// Displays as the whole message.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +15,8 @@ pub(crate) enum Error {
     Read { name: String, cause: io::Error },
     #[error("{name}:{line}:{column}: error: {message}")]
     NotText { name: String, line: usize, column: usize, message: &'static str },
-    #[error("error: cannot write '{}': {cause}", path.display())]
-    Write { path: PathBuf, cause: io::Error },
+    #[error("error: cannot write '{}': {}", .0.path.display(), .0.cause)]
+    Write(FileError),
     #[error("error: cannot start a thread: {0}")]
     Thread(io::Error),
     /// The diagnostics are on standard error already.

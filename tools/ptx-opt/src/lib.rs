@@ -5,6 +5,7 @@
 //!     let dialects = ptxir_dialects::registry();
 //!     let mut passes = ptxir_passes::PassRegistry::new();
 //!     ptxir_passes::register(&mut passes);
+//!     ptxir_backend::register(&mut passes);
 //!     // Add your own to both here.
 //!     ptx_opt::opt_main(dialects, passes)
 //! }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Parser, ValueEnum};
+use ptxir_backend::{Arch, CompileOptions};
+use ptxir_passes::PassManager;
 
 const SPLIT_MARKER: &str = "// -----";
 
@@ -29,6 +31,8 @@ pub(crate) struct Options {
     /// Run on one thread; the output is the same
     #[arg(long)]
     pub(crate) mlir_disable_threading: bool,
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub(crate) compiling: Compiling,
     #[command(flatten, next_help_heading = "Reading")]
     pub(crate) reading: Reading,
     #[command(flatten, next_help_heading = "Checking")]
@@ -37,6 +41,42 @@ pub(crate) struct Options {
     pub(crate) printing: Printing,
     #[command(flatten, next_help_heading = "Watching passes, on standard error")]
     pub(crate) watching: Watching,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Compiling {
+    /// What to write
+    #[arg(long, value_name = "FORMAT", default_value = "mlir")]
+    pub(crate) emit: Format,
+    /// The target, from sm_80 to sm_90a [default: the module's, or sm_80]
+    #[arg(long, requires = "emit")]
+    pub(crate) arch: Option<Arch>,
+    /// The function to compile [default: main, or the only public one]
+    #[arg(long, value_name = "NAME", requires = "emit")]
+    pub(crate) entry: Option<String>,
+    /// Set every fastmath flag on every op
+    #[arg(long, requires = "emit")]
+    pub(crate) fast_math: bool,
+    /// Where to write the launch plan
+    #[arg(long, value_name = "K.json", requires = "emit", conflicts_with = "split_input_file")]
+    pub(crate) plan: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// The IR after the given passes
+    Mlir,
+    /// PTX, after the given passes and what is left of the default pipeline
+    Ptx,
+}
+
+impl Compiling {
+    /// The passes that lead to PTX, if that is wanted.
+    pub(crate) fn pipeline(&self) -> Option<PassManager> {
+        let mut options = CompileOptions::default();
+        (options.arch, options.entry, options.fast_math) = (self.arch, self.entry.clone(), self.fast_math);
+        (self.emit == Format::Ptx).then(|| ptxir_backend::pipeline(&options))
+    }
 }
 
 #[derive(Debug, clap::Args)]

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use indicatif::ProgressBar;
 use ptx_run::{Device, Error, Gpu, Simulator, TensorFiles, Tolerance};
+use ptxir_backend::CompileOptions;
 use ptxir_backend::plan::{Buffer, FileError, Program, Tensors, read_text, write_file};
 
 use options::{DeviceKind, Options};
@@ -82,14 +83,12 @@ fn load(options: &Options, default_arch: &str) -> Result<Program, Failure> {
         }
         None => {
             let text = read_text(file).map_err(Error::File)?;
-            let arch = options.arch.as_deref().unwrap_or(default_arch);
-            compile(&file.to_string_lossy(), &text, arch, options.entry.as_deref())
+            let mut compiling = CompileOptions::default();
+            compiling.arch = options.arch.or(default_arch.parse().ok());
+            (compiling.entry, compiling.fast_math) = (options.entry.clone(), options.fast_math);
+            Ok(ptxir_backend::compile(&file.to_string_lossy(), &text, &compiling)?)
         }
     }
-}
-
-fn compile(name: &str, _text: &str, _arch: &str, _entry: Option<&str>) -> Result<Program, Failure> {
-    Err(format!("error: {name}: compiling MLIR is not implemented; give PTX and --plan").into())
 }
 
 fn files<'a>(paths: &[PathBuf], buffers: impl Iterator<Item = &'a Buffer>) -> Result<Option<TensorFiles>, Error> {

@@ -24,11 +24,15 @@ pub(crate) struct Options {
 
     /// The target to compile MLIR for [default: the GPU's, or sm_80 on the simulator]
     #[arg(long, conflicts_with = "plan")]
-    pub(crate) arch: Option<String>,
+    pub(crate) arch: Option<ptxir_backend::Arch>,
 
     /// The function of the MLIR to run [default: main]
     #[arg(long, value_name = "NAME", conflicts_with = "plan")]
     pub(crate) entry: Option<String>,
+
+    /// Compile the MLIR with every fastmath flag set
+    #[arg(long, conflicts_with = "plan")]
+    pub(crate) fast_math: bool,
 
     /// One .safetensors file, or a .npy file for each argument [default: random]
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Data")]

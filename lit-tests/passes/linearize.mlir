@@ -1,0 +1,136 @@
+// RUN: ptx-opt %s --split-input-file --verify-diagnostics --linearize | FileCheck %s
+
+// Each load lands in the innermost loop that it depends on, whatever the order of the text.
+// CHECK-LABEL: @hoists
+// CHECK:      %[[A:.*]] = memref.load %arg0[%c0]
+// CHECK:      scf.for %[[I:.*]] = %{{.*}} to %c4
+// CHECK-NEXT:   %[[B:.*]] = memref.load %arg0[%[[I]]]
+// CHECK-NEXT:   %[[SUM:.*]] = arith.addf %[[A]], %[[B]]
+// CHECK:        scf.for %[[J:.*]] = %{{.*}} to %c8
+// CHECK-NEXT:     memref.store %[[SUM]], %arg1[%[[J]]]
+// CHECK-NEXT:   }
+// CHECK-NEXT: }
+// CHECK:      scf.for %{{.*}} to %c2
+func.func @hoists(%p: memref<8xf32>, %q: memref<8xf32>, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %c4 = arith.constant 4 : index
+  %c8 = arith.constant 8 : index
+  loop.graph {
+    %end_i = loop.end %i : index after(%end_j : none)
+    %end_j = loop.end %j : index after(%s : none)
+    %s = loop.do { memref.store %sum, %q[%j] : memref<8xf32> }
+    %sum = arith.addf %a, %b : f32
+    %j = loop.range %c8 : index
+    %b = memref.load %p[%i] : memref<8xf32>
+    %i = loop.range %c4 : index
+    %a = memref.load %p[%c0] : memref<8xf32>
+    %k = loop.range %c2 : index
+    %t = loop.do { memref.store %x, %p[%k] : memref<8xf32> }
+    %end_k = loop.end %k : index after(%t : none)
+    loop.sink after(%end_i, %end_k : none, none)
+  }
+  return
+}
+
+// -----
+
+// The inner loop does not use the outer index, so it runs once, before.
+// CHECK-LABEL: @independent
+// CHECK:      %[[INNER:.*]] = scf.for
+// CHECK:      }
+// CHECK:      %[[OUTER:.*]] = scf.for %{{.*}} iter_args(%[[ACC:.*]] = %arg0)
+// CHECK-NEXT:   arith.muli %[[ACC]], %[[INNER]]
+// CHECK:      return %[[OUTER]]
+func.func @independent(%start: i32) -> i32 {
+  %n = arith.constant 3 : i32
+  %result = loop.graph -> i32 {
+    %i, %product = loop.range %n : i32 carry(%start : i32)
+    %j, %sum = loop.range %n : i32 carry(%start : i32)
+    %next_sum = arith.addi %sum, %j : i32
+    %end_j, %total = loop.end %j : i32 carry(%next_sum : i32)
+    %next_product = arith.muli %product, %total : i32
+    %end_i, %power = loop.end %i : i32 carry(%next_product : i32)
+    loop.sink %power : i32
+  }
+  return %result : i32
+}
+
+// -----
+
+// CHECK-LABEL: @may_be_empty
+// CHECK:      arith.muli
+// CHECK:      scf.for
+// CHECK-NEXT:   arith.divsi
+func.func @may_be_empty(%n: i32, %x: i32) -> i32 {
+  %result = loop.graph -> i32 {
+    %square = arith.muli %x, %x : i32
+    %share = arith.divsi %square, %n : i32
+    %i, %sum = loop.range %n : i32 carry(%x : i32)
+    %next = arith.addi %sum, %share : i32
+    %end, %total = loop.end %i : i32 carry(%next : i32)
+    loop.sink %total : i32
+  }
+  return %result : i32
+}
+
+// -----
+
+func.func @cycle() -> i32 {
+  %result = loop.graph -> i32 {
+    // expected-error @+1 {{depends on itself}}
+    %a = arith.addi %b, %b : i32
+    %b = arith.muli %a, %a : i32
+    loop.sink %a : i32
+  }
+  return %result : i32
+}
+
+// -----
+
+func.func @overlap(%n: index, %p: memref<?x?xf32>, %x: f32) {
+  loop.graph {
+    %i = loop.range %n : index
+    %j = loop.range %n : index
+    %s = loop.do { memref.store %x, %p[%i, %j] : memref<?x?xf32> }
+    // expected-note @+1 {{the loop is closed here}}
+    %end_i = loop.end %i : index after(%s : none)
+    // expected-error @+1 {{the ranges overlap}}
+    %end_j = loop.end %j : index after(%s : none)
+    loop.sink after(%end_i, %end_j : none, none)
+  }
+  return
+}
+
+// -----
+
+func.func @unclosed(%n: index) -> index {
+  %result = loop.graph -> index {
+    // expected-error @+1 {{is never closed}}
+    %i = loop.range %n : index
+    loop.sink %i : index
+  }
+  return %result : index
+}
+
+// -----
+
+func.func @forgotten_store(%p: memref<f32>, %x: f32) {
+  loop.graph {
+    // expected-error @+1 {{the graph's sink does not depend on it}}
+    %s = loop.do { memref.store %x, %p[] : memref<f32> }
+    loop.sink
+  }
+  return
+}
+
+// -----
+
+func.func @bare_store(%p: memref<f32>, %x: f32) {
+  loop.graph {
+    // expected-error @+1 {{put it in a 'loop.do'}}
+    memref.store %x, %p[] : memref<f32>
+    loop.sink
+  }
+  return
+}

@@ -1,0 +1,80 @@
+//! The passes that start the pipeline: they choose what to compile, and how.
+
+use ptxir_core::builtin::Module;
+use ptxir_core::constraints::AttrClass;
+use ptxir_core::{Diagnostic, Ir, Op, Result, Visibility};
+use ptxir_dialects::arith::FastMath;
+use ptxir_dialects::func::Func;
+use ptxir_dialects::ptx::Arch;
+use ptxir_passes::{Pass, pass};
+
+use crate::is_kernel;
+
+pass! {
+    /// Leaves one function public, so that the others go once they are inlined.
+    SelectEntry = "select-entry" on Module {
+        /// The function. By default it is `main`, or else the only public one.
+        name: Option<String> = None,
+    }
+
+    /// Says which GPUs the module is for.
+    SetTarget = "set-target" on Module {
+        /// The target, such as `sm_80`.
+        arch: String = "sm_80".to_owned(),
+    }
+
+    /// Gives every op that has `fastmath` flags all of them.
+    EnableFastMath = "enable-fast-math" {}
+}
+
+/// The functions of a module that have bodies and are no kernels.
+pub(crate) fn hosts(ir: &Ir, module: Op) -> Vec<Func> {
+    let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
+    functions.filter(|&func| func.entry(ir).is_some() && !is_kernel(ir, func)).collect()
+}
+
+impl Pass for SelectEntry {
+    fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
+        let hosts = hosts(ir, module);
+        if hosts.is_empty() && self.name.is_none() {
+            return Ok(());
+        }
+        let wanted = self.name.as_deref().unwrap_or("main");
+        let public: Vec<Func> =
+            hosts.iter().copied().filter(|&func| ir.visibility(func) == Visibility::Public).collect();
+        let only_public = (self.name.is_none() && public.len() == 1).then(|| public[0]);
+        let Some(entry) = hosts.iter().copied().find(|func| func.sym_name(ir) == wanted).or(only_public) else {
+            let names: Vec<&str> = hosts.iter().take(8).map(|func| func.sym_name(ir)).collect();
+            let message = format!("there is no function '{wanted}' to compile; --entry can name one of {names:?}");
+            return Err(Diagnostic::error(
+                hosts.first().map_or(ir.location(module), |&func| ir.location(func)),
+                message,
+            ));
+        };
+        for func in hosts {
+            func.set_sym_visibility(ir, (func != entry).then_some("private"));
+        }
+        Ok(())
+    }
+}
+
+impl Pass for SetTarget {
+    fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
+        let arch =
+            self.arch.parse::<Arch>().map_err(|error| Diagnostic::error(ir.location(module), error.to_string()))?;
+        arch.set(ir, module);
+        Ok(())
+    }
+}
+
+impl Pass for EnableFastMath {
+    fn run(&self, ir: &mut Ir, root: Op) -> Result<()> {
+        let fast = FastMath::make(ir, FastMath::FAST);
+        for op in ir.walk(root).collect::<Vec<_>>() {
+            if let Some(index) = ir.def(op).attribute_index("fastmath") {
+                ir.set_property(op, index, Some(fast));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,7 @@
+//! Compiles tensor programs, runs them on the simulator with its fault detection on, and checks results and traffic.
+
+mod program;
+mod random;
+mod reductions;
+mod traffic;
+mod transposes;
