@@ -36,9 +36,11 @@ mod program;
 mod run;
 mod stats;
 mod syntax;
+mod tensor_map;
 mod types;
 
 pub use error::{Error, FaultKind, ParseError, Site};
 pub use machine::{Arg, Buffer, Launch, Machine};
 pub use module::Module;
 pub use stats::{Sectors, Stats, Traffic};
+pub use tensor_map::TensorMap;

@@ -7,7 +7,7 @@ use crate::memory::{Region, buffer_base};
 use crate::program::Program;
 use crate::run::{self, Job, Layout};
 use crate::types::Space;
-use crate::{Error, Module, Stats};
+use crate::{Error, Module, Stats, TensorMap};
 
 /// A global-memory allocation of one [`Machine`]. Using it with another machine may panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +27,8 @@ pub enum Arg {
     F32(f32),
     /// A double-precision float.
     F64(f64),
+    /// A tensor map, by value.
+    TensorMap(TensorMap),
     /// Any other parameter, as it lies in memory.
     Bytes(Vec<u8>),
 }

@@ -39,6 +39,8 @@ pub(super) struct Body<'a, 'm> {
     labels: Vec<Labels<'a>>,
     registers: FxHashMap<(usize, u64), Reg>,
     presets: FxHashMap<Preset, Reg>,
+    /// The registers that the instruction being decoded has named.
+    named: Vec<Reg>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
@@ -52,6 +54,7 @@ impl<'a, 'm> Body<'a, 'm> {
             labels: Vec::new(),
             registers: FxHashMap::default(),
             presets: FxHashMap::default(),
+            named: Vec::new(),
         }
     }
 
@@ -95,7 +98,13 @@ impl<'a, 'm> Body<'a, 'm> {
             end = statement.at;
         }
         let op = Op::Control(Control::Return);
-        self.function.code.push(Instruction { op, guard: None, line: self.lines.line(end), rank: 0 });
+        self.function.code.push(Instruction {
+            op,
+            guard: None,
+            registers: Vec::new(),
+            line: self.lines.line(end),
+            rank: 0,
+        });
         order::assign_ranks(&mut self.function.code);
         self.module.program.functions[self.index] = self.function;
         Ok(())
@@ -145,8 +154,10 @@ impl<'a, 'm> Body<'a, 'm> {
             StatementKind::BranchTargets { name, labels } => _ = self.tables.insert(name, labels),
             StatementKind::Declarations(declarations) => declarations.iter().try_for_each(|one| self.declare(one))?,
             StatementKind::Instruction(instruction) => {
+                self.named.clear();
                 let (guard, op) = Decoder::decode(self, at, instruction)?;
-                self.function.code.push(Instruction { op, guard, line: self.lines.line(at), rank: 0 });
+                let registers = self.named.clone();
+                self.function.code.push(Instruction { op, guard, registers, line: self.lines.line(at), rank: 0 });
             }
             StatementKind::Function(_) => return problem(at, "expected `}` before the next function"),
         }
@@ -196,6 +207,7 @@ impl<'a, 'm> Body<'a, 'm> {
                 let next = Reg(self.function.register_count as u32);
                 let reg = *self.registers.entry((declared_at, number)).or_insert(next);
                 self.function.register_count += usize::from(reg == next);
+                self.named.push(reg);
                 Some(Place::Register(reg, ty))
             }
             Symbol::Frame { offset, size } => Some(Place::Frame { offset, size }),

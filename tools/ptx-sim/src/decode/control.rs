@@ -91,6 +91,10 @@ pub(super) fn simple(d: &mut Decoder) -> Result<Op> {
         "nanosleep" => d.ty("u32").and_then(|ty| d.source(ty)).map(|_| Op::Nothing),
         // Launches never overlap here, so there is nothing to wait for.
         "griddepcontrol" => d.one_of("wait launch_dependents").map(|_| Op::Nothing),
+        "setmaxnreg" => {
+            ["inc dec", "sync", "aligned", "u32"].into_iter().try_for_each(|names| d.one_of(names).map(drop))?;
+            d.immediate().map(|_| Op::Nothing)
+        }
         _ => Ok(Op::Control(Control::Trap)),
     }
 }

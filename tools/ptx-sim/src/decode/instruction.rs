@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::scope::Symbol;
 use super::special::special_register;
-use super::{bits, compare, control, convert, float, integer, memory, sync, variable};
+use super::{bits, bulk, compare, control, convert, float, integer, matrix, memory, sync, variable};
 use crate::lanes::{self, WARP_SIZE};
 use crate::program::{Dependence, Evaluate, Formula, Op, Place, Predicate, Preset, Reg};
 use crate::syntax::{Instruction, Number, Operand, OperandKind, Result, problem};
@@ -84,13 +84,15 @@ impl<'a, 'm, 'b> Decoder<'a, 'm, 'b> {
             "atom" | "red" => memory::atomic(self),
             "cp" => memory::copy_async(self),
             "prefetch" | "prefetchu" | "createpolicy" => memory::cache_hint(self),
+            "ldmatrix" | "stmatrix" | "mma" | "wgmma" => matrix::matrix(self),
+            "mbarrier" => bulk::mbarrier(self),
             "bar" | "barrier" => sync::barrier(self),
             "membar" | "fence" => sync::fence(self),
             "shfl" | "vote" | "match" | "redux" | "elect" => sync::collective(self),
             "activemask" => sync::active_mask(self),
             "bra" | "brx" => control::branch(self).map(Op::Control),
             "call" => control::call(self).map(Op::Control),
-            "ret" | "exit" | "trap" | "brkpt" | "nanosleep" | "griddepcontrol" => control::simple(self),
+            "ret" | "exit" | "trap" | "brkpt" | "nanosleep" | "griddepcontrol" | "setmaxnreg" => control::simple(self),
             _ => self.unsupported(),
         }
     }
@@ -114,6 +116,12 @@ impl<'a, 'm, 'b> Decoder<'a, 'm, 'b> {
     pub(super) fn any_of(&mut self, names: &str) -> Option<&'a str> {
         let position = self.modifiers.iter().position(|&modifier| names.split(' ').any(|name| name == modifier))?;
         Some(self.modifiers.remove(position))
+    }
+
+    /// Takes the first modifier that `read` understands.
+    pub(super) fn modifier<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+        let position = self.modifiers.iter().position(|modifier| read(modifier).is_some())?;
+        read(self.modifiers.remove(position))
     }
 
     pub(super) fn flag(&mut self, name: &str) -> bool {

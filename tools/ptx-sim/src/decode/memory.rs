@@ -1,11 +1,12 @@
 //! Loads, stores, atomics, asynchronous copies and address conversions.
 
+use super::bulk;
 use super::float::{Mode, pick_extreme};
 use super::instruction::{Decoder, cheap};
 use super::scope::Symbol;
 use super::sync::{SCOPES, reduction_named};
 use crate::float::{Format, Rounding};
-use crate::program::{Access, Atomic, CopyAsync, Op, Place, Predicate, Preset, Reg, Update};
+use crate::program::{Access, Atomic, CopyAsync, Op, Place, Predicate, Preset, Queue, Reg, Update};
 use crate::syntax::{Operand, OperandKind, Result, problem};
 use crate::types::{Space, Type};
 
@@ -20,11 +21,6 @@ fn space_named(name: &str) -> Space {
     spaces.into_iter().find(|space| name.starts_with(space.name())).unwrap_or(Space::Global)
 }
 
-/// An access whose address is still to be read.
-fn access(space: Option<Space>, element: Type, size: usize) -> Access {
-    Access { space, base: Reg::ZERO, offset: 0, address_mask: u64::MAX, element, size, strong: false, release: false }
-}
-
 /// Takes the state space, the memory order (one of `orders`), the vector length and the type.
 fn shape(d: &mut Decoder, spaces: &str, orders: &str, types: &str) -> Result<(Access, usize)> {
     let space = d.any_of(spaces).map(space_named);
@@ -36,15 +32,21 @@ fn shape(d: &mut Decoder, spaces: &str, orders: &str, types: &str) -> Result<(Ac
         return d.lacks("a vector of at most 16 bytes");
     }
     let (strong, release) = (order != "weak", matches!(order, "release" | "acq_rel"));
-    Ok((Access { strong, release, ..access(space, element, element.bytes() * length) }, length))
+    Ok((Access { strong, release, ..Access::new(space, element, element.bytes() * length) }, length))
 }
 
 /// Reads `[base+offset]` into `access`.
-fn address(d: &mut Decoder, mut access: Access) -> Result<Access> {
+pub(super) fn address(d: &mut Decoder, access: Access) -> Result<Access> {
     let operand = d.operand()?;
     let OperandKind::Address(parts) = &operand.kind else { return problem(operand.at, "expected `[address]`") };
-    match parts[..] {
-        [Operand { kind: OperandKind::Symbol(name, offset), at }] => {
+    let [part] = &parts[..] else { return problem(operand.at, "expected a single address") };
+    address_in(d, part, access)
+}
+
+/// Reads the `base+offset` between brackets.
+pub(super) fn address_in(d: &mut Decoder, operand: &Operand, mut access: Access) -> Result<Access> {
+    match *operand {
+        Operand { kind: OperandKind::Symbol(name, offset), at } => {
             let (base, home) = match (d.body.place(name), d.body.module.scopes.find(name)) {
                 (Some(Place::Register(reg, ty)), _) if ty.bits >= 32 => {
                     access.address_mask = ty.mask();
@@ -66,8 +68,7 @@ fn address(d: &mut Decoder, mut access: Access) -> Result<Access> {
             };
             (access.base, access.offset) = (base, offset);
         }
-        [ref number] => access.base = d.as_source(number, Type::B64)?,
-        _ => return problem(operand.at, "expected a single address"),
+        _ => access.base = d.as_source(operand, Type::B64)?,
     }
     if access.space.is_some_and(|space| space != Space::Global) {
         access.address_mask = Type::B32.mask();
@@ -83,7 +84,7 @@ fn cache_hints(d: &mut Decoder, operators: &str) -> bool {
     d.flag("L2::cache_hint")
 }
 
-fn skip_policy(d: &mut Decoder, has_policy: bool) -> Result<()> {
+pub(super) fn skip_policy(d: &mut Decoder, has_policy: bool) -> Result<()> {
     if has_policy { d.source(Type::B64).map(drop) } else { Ok(()) }
 }
 
@@ -178,13 +179,17 @@ fn update(operation: &str, ty: Type) -> Update {
 }
 
 pub(super) fn copy_async(d: &mut Decoder) -> Result<Op> {
-    if !d.flag("async") || d.flag("bulk") || d.flag("mbarrier") {
+    if !d.flag("async") || d.flag("mbarrier") {
         return d.unsupported();
     }
+    if d.flag("bulk") {
+        return bulk::copy(d);
+    }
+    let queue = Queue::Copies;
     let sizes: &[u64] = match d.one_of("ca cg commit_group wait_group wait_all")? {
-        "commit_group" => return Ok(Op::CommitCopies),
-        "wait_group" => return Ok(Op::WaitForCopies { commit: false, pending: d.immediate()? }),
-        "wait_all" => return Ok(Op::WaitForCopies { commit: true, pending: 0 }),
+        "commit_group" => return Ok(Op::Commit(queue)),
+        "wait_group" => return Ok(Op::Wait { queue, commit: false, pending: d.immediate()? }),
+        "wait_all" => return Ok(Op::Wait { queue, commit: true, pending: 0 }),
         "ca" => &[4, 8, 16],
         _ => &[16],
     };
@@ -192,8 +197,8 @@ pub(super) fn copy_async(d: &mut Decoder) -> Result<Op> {
     d.one_of("global")?;
     d.any_of(PREFETCH_SIZES);
     let has_policy = d.flag("L2::cache_hint");
-    let to = address(d, access(Some(Space::Shared), Type::B32, 0))?;
-    let from = address(d, access(Some(Space::Global), Type::B32, 0))?;
+    let to = address(d, Access::new(Some(Space::Shared), Type::B32, 0))?;
+    let from = address(d, Access::new(Some(Space::Global), Type::B32, 0))?;
     let size = d.immediate()?;
     if !sizes.contains(&size) {
         return d.lacks(&format!("a size among {sizes:?}"));
@@ -236,9 +241,9 @@ pub(super) fn is_in_space(d: &mut Decoder) -> Result<Op> {
 
 pub(super) fn cache_hint(d: &mut Decoder) -> Result<Op> {
     if d.name != "createpolicy" {
-        d.any_of("global local");
-        d.one_of("L1 L2 L2::evict_last L2::evict_normal")?;
-        return address(d, access(None, Type::B32, 0)).map(|_| Op::Nothing);
+        d.any_of("global local const param");
+        d.one_of("L1 L2 L2::evict_last L2::evict_normal tensormap")?;
+        return address(d, Access::new(None, Type::B32, 0)).map(|_| Op::Nothing);
     }
     d.one_of("fractional")?;
     d.one_of(L2_EVICTION)?;

@@ -4,12 +4,14 @@
 
 mod bits;
 mod body;
+mod bulk;
 mod compare;
 mod control;
 mod convert;
 mod float;
 mod instruction;
 mod integer;
+mod matrix;
 mod memory;
 mod order;
 mod scope;

@@ -45,7 +45,12 @@ pub(super) fn barrier(d: &mut Decoder) -> Result<Op> {
 pub(super) fn fence(d: &mut Decoder) -> Result<Op> {
     if d.name == "membar" {
         d.one_of("cta gl sys")?;
+    } else if d.flag("proxy") {
+        d.one_of("async")?;
+        d.any_of("global shared::cta shared::cluster");
+        return Ok(Op::ProxyFence);
     } else {
+        d.flag("mbarrier_init");
         d.any_of("sc acq_rel acquire release");
         d.one_of(SCOPES)?;
     }

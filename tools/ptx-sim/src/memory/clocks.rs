@@ -18,8 +18,9 @@ pub(crate) struct Stamp(u64);
 impl Stamp {
     const THREAD_MASK: u64 = (1 << 10) - 1;
     const STRONG: u64 = 1 << 10;
-    const LINE_SHIFT: u32 = 11;
-    const TIME_SHIFT: u32 = 28;
+    const PROXIED: u64 = 1 << 11;
+    const LINE_SHIFT: u32 = 12;
+    const TIME_SHIFT: u32 = 29;
     const LINE_LIMIT: u32 = 1 << (Self::TIME_SHIFT - Self::LINE_SHIFT);
     const NEVER: u64 = u64::MAX >> Self::TIME_SHIFT;
 
@@ -54,7 +55,17 @@ impl Stamp {
         Stamp(self.0 + lane as u64)
     }
 
-    /// An asynchronous write, which is ordered before nothing until it is waited for.
+    /// The same access, made through the async proxy.
+    pub(crate) fn proxied(self) -> Stamp {
+        Stamp(self.0 | Self::PROXIED)
+    }
+
+    #[inline]
+    pub(crate) fn is_proxied(self) -> bool {
+        self.0 & Self::PROXIED != 0
+    }
+
+    /// An asynchronous access, which is ordered before nothing until it is waited for.
     pub(crate) fn in_flight(self) -> Stamp {
         Stamp(self.0 | Self::NEVER << Self::TIME_SHIFT)
     }
@@ -63,8 +74,10 @@ impl Stamp {
         self.time() == Self::NEVER
     }
 
+    /// The same access, at the time and by the thread of `wait`.
     pub(crate) fn landed_with(self, wait: Stamp) -> Stamp {
-        Stamp(self.0 & ((1 << Self::TIME_SHIFT) - 1) | wait.time() << Self::TIME_SHIFT)
+        let kept = ((1 << Self::TIME_SHIFT) - 1) & !Self::THREAD_MASK;
+        Stamp(self.0 & kept | wait.0 & !kept)
     }
 }
 
@@ -76,14 +89,16 @@ pub(crate) struct Knowledge {
     /// The latest fence, whose time a strong write publishes.
     fenced: u64,
     warps: [u64; MAX_WARPS],
+    /// The part of `warps` that a proxy fence has passed on to the async proxy.
+    proxied: [u64; MAX_WARPS],
 }
 
 impl Knowledge {
     fn join(&mut self, other: &Knowledge) {
         self.horizon = self.horizon.max(other.horizon);
         self.fenced = self.fenced.max(other.fenced);
-        for (own, other) in self.warps.iter_mut().zip(other.warps) {
-            *own = other.max(*own);
+        for (own, other) in [(&mut self.warps, &other.warps), (&mut self.proxied, &other.proxied)] {
+            own.iter_mut().zip(other).for_each(|(own, &other)| *own = other.max(*own));
         }
     }
 }
@@ -198,6 +213,19 @@ impl Clocks {
 
     pub(crate) fn fence(&mut self, warp: usize) {
         self.warps[warp].knowledge.fenced = self.tick();
+    }
+
+    pub(crate) fn fence_proxy(&mut self, warp: usize) {
+        let now = self.tick();
+        let knowledge = &mut self.warps[warp].knowledge;
+        knowledge.proxied = knowledge.warps.map(|time| time.max(knowledge.horizon));
+        knowledge.proxied[warp] = now;
+    }
+
+    /// Whether `read` goes through the async proxy, and no proxy fence lies between a plain `write` of its block and it.
+    pub(crate) fn lacks_proxy_fence(&self, write: Stamp, read: Stamp) -> bool {
+        let fenced = self.warps[read.warp()].knowledge.proxied[write.warp()];
+        read.is_proxied() && !write.is_proxied() && write.time() >= fenced.max(self.block_start)
     }
 
     /// A strong write publishes the warp's latest fence to whoever reads the address later.

@@ -7,7 +7,7 @@ mod traffic;
 
 pub(crate) use clocks::{Clocks, Knowledge};
 pub(crate) use region::{Defined, Region, first_bytes};
-pub(crate) use shadow::{Conflict, Observer};
+pub(crate) use shadow::{Conflict, ConflictKind, Observer};
 pub(crate) use traffic::{Direction, LINE_BYTES, SectorCache, bank_conflicts, is_one_line};
 
 use crate::types::Space;

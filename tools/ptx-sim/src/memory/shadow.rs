@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::Direction;
 use super::clocks::{Clocks, Stamp};
 
 const PAGE_BYTES: usize = 1024;
@@ -13,7 +14,15 @@ const PAGE_BYTES: usize = 1024;
 /// The earlier access that an access races with.
 pub(crate) struct Conflict {
     pub with: Stamp,
-    pub was_write: bool,
+    pub kind: ConflictKind,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ConflictKind {
+    Read,
+    Write,
+    /// A write that is ordered before the thread, but not before the async proxy.
+    UnfencedWrite,
 }
 
 /// One lane's access, with what is needed to order it.
@@ -131,7 +140,7 @@ impl Shadow {
 
     /// Starts a warp's read of a region of `len` bytes. Returns whether its lanes must be checked and recorded.
     pub(crate) fn begin_read(&mut self, len: usize, read: Observer) -> bool {
-        if self.watched || self.last_write >= read.settled || self.copies_in_flight > 0 {
+        if self.watched || self.last_write >= read.settled || self.copies_in_flight > 0 || read.stamp.is_in_flight() {
             self.cover(len);
             return true;
         }
@@ -167,7 +176,7 @@ impl Shadow {
 
     #[inline(always)]
     pub(crate) fn read(&mut self, offset: usize, size: usize, read: Observer) -> Result<(), Conflict> {
-        if self.record_quickly(offset, size, false, read) {
+        if !read.stamp.is_proxied() && self.record_quickly(offset, size, false, read) {
             Ok(())
         } else {
             self.check_read(offset, size, read.stamp, read.clocks)
@@ -196,7 +205,12 @@ impl Shadow {
                 && let Some(with) = writes.conflict(read, clocks)
                 && !writes.are_duplicates_seen_by(read, clocks)
             {
-                return Err(Conflict { with, was_write: true });
+                return Err(Conflict { with, kind: ConflictKind::Write });
+            }
+            if let Some(&Witnesses { latest: with, .. }) = page.writes.get(cell)
+                && clocks.lacks_proxy_fence(with, read)
+            {
+                return Err(Conflict { with, kind: ConflictKind::UnfencedWrite });
             }
             page.reads[cell].record(read, clocks);
         }
@@ -220,25 +234,30 @@ impl Shadow {
                 // Repeating another thread's write changes nothing, for it or for any reader.
                 let bytes = index << page.shift..(index + 1) << page.shift;
                 if old[bytes.clone()] != new[bytes] {
-                    return Err(Conflict { with, was_write: true });
+                    return Err(Conflict { with, kind: ConflictKind::Write });
                 }
             } else if let Some(with) = page.reads.get(cell).and_then(|reads| reads.conflict(write, clocks)) {
-                return Err(Conflict { with, was_write: false });
+                return Err(Conflict { with, kind: ConflictKind::Read });
             }
             page.writes[cell].record(write, clocks);
         }
         Ok(())
     }
 
-    /// Completes the asynchronous writes that the thread of `wait` made to these bytes.
-    pub(crate) fn land(&mut self, offset: usize, size: usize, wait: Stamp) {
-        self.copies_in_flight -= 1;
-        self.last_write = wait;
+    /// Completes the asynchronous accesses that the thread `issuer` made to these bytes.
+    pub(crate) fn land(&mut self, offset: usize, size: usize, direction: Direction, issuer: usize, wait: Stamp) {
         let page = &mut self.pages[offset / PAGE_BYTES];
         let cells = page.cells(offset, size);
-        for write in page.writes[cells].iter_mut().flat_map(|cell| [&mut cell.latest, &mut cell.earlier]) {
-            if write.is_in_flight() && write.thread() == wait.thread() {
-                *write = write.landed_with(wait);
+        let accesses = if direction == Direction::Read {
+            &mut page.reads
+        } else {
+            self.copies_in_flight -= 1;
+            self.last_write = wait;
+            &mut page.writes
+        };
+        for access in accesses[cells].iter_mut().flat_map(|cell| [&mut cell.latest, &mut cell.earlier]) {
+            if access.is_in_flight() && access.thread() == issuer {
+                *access = access.landed_with(wait);
             }
         }
     }

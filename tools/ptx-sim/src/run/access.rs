@@ -6,7 +6,7 @@ use super::registers::{Origin, Registers};
 use super::{Result, Stop};
 use crate::FaultKind;
 use crate::lanes::{self, ALL_LANES, Lanes, Row};
-use crate::memory::{Conflict, Defined, Direction, Observer, Region, bank_conflicts, first_bytes};
+use crate::memory::{Conflict, ConflictKind, Defined, Direction, Observer, Region, bank_conflicts, first_bytes};
 use crate::program::{Access, Atomic, Reg};
 use crate::types::Space;
 
@@ -55,14 +55,21 @@ impl Device<'_> {
         direction: Direction,
         mut perform: impl FnMut(Part) -> Raced,
     ) -> Result {
-        let stamp = self.clocks.stamp(self.warp, self.line, access.strong);
+        let stamp = match (self.clocks.stamp(self.warp, self.line, access.strong), access.engine) {
+            (stamp, None) => stamp,
+            (stamp, Some(lane)) if access.space == Some(Space::Shared) => {
+                stamp.in_lane(lane.into()).proxied().in_flight()
+            }
+            (stamp, Some(lane)) => stamp.in_lane(lane.into()).proxied(),
+        };
+        let maker = |lane| access.engine.map_or(lane, usize::from);
         let (mut rest, mut shared) = (lanes, 0);
         while rest != 0 {
             let lane = lanes::first(rest);
-            let region = self.memory.nearest(addresses[lane], self.thread(lane));
+            let region = self.memory.nearest(addresses[lane], self.thread(maker(lane)));
             let inside = region.as_ref().map_or(0, |region| rest & lanes_inside(region, access, addresses, direction));
             let Some(region) = region.filter(|_| lanes::contains(inside, lane)) else {
-                return Err(self.out_of_bounds(access, addresses[lane], lane, direction));
+                return Err(self.out_of_bounds(access, addresses[lane], maker(lane), direction));
             };
             // One address names a different place in each thread's local memory.
             let lanes = if region.space == Space::Local { 1 << lane } else { inside };
@@ -83,7 +90,7 @@ impl Device<'_> {
                 region.back_up();
             }
             if let Err((lane, conflict)) = perform(Part { region, lanes, observer, is_checked, addresses }) {
-                return Err(self.race(access, addresses[lane], lane, direction, &conflict));
+                return Err(self.race(access, addresses[lane], maker(lane), direction, &conflict));
             }
         }
         if shared != 0 {
@@ -108,11 +115,13 @@ impl Device<'_> {
 
     #[cold]
     fn race(&mut self, access: &Access, address: u64, lane: usize, direction: Direction, conflict: &Conflict) -> Stop {
-        let &Conflict { with, was_write } = conflict;
-        let other = match (was_write, with.is_in_flight()) {
-            (_, true) => "an asynchronous copy that has not been waited for, started",
-            (true, _) => "a write",
-            (false, _) => "a read",
+        let &Conflict { with, kind } = conflict;
+        let other = match (kind, with.is_in_flight()) {
+            (ConflictKind::UnfencedWrite, _) => "a write that no `fence.proxy.async` follows,",
+            (ConflictKind::Write, true) => "an asynchronous copy that has not been waited for, started",
+            (ConflictKind::Read, true) => "an asynchronous read that has not been waited for, started",
+            (ConflictKind::Write, false) => "a write",
+            (ConflictKind::Read, false) => "a read",
         };
         let thread = self.name_thread(with.thread(), Some(self.clocks.block_of(with)));
         let line = with.line().map_or_else(String::new, |line| format!(" on PTX line {line}"));

@@ -76,6 +76,7 @@ impl Barriers {
         let phase =
             self.phase(id, expected).map_err(|why| device.fault(FaultKind::Barrier, lanes::first(warp.live), why))?;
         device.clocks.arrive(warp.index, &mut phase.knowledge);
+        device.mbarriers.idle_waits = 0;
         phase.arrived_threads += WARP_SIZE as u32;
         phase.arrived_warps |= 1 << warp.index;
         phase.voters += warp.live.count_ones();
@@ -150,7 +151,7 @@ impl Barriers {
         let program = device.job.program;
         let groups = warps.iter().flat_map(|warp| warp.groups.iter().map(move |group| (warp, group)));
         // Lanes that are stuck at a collective hold up their warp, and so any barrier.
-        let stuck = groups.min_by_key(|(_, group)| group.state != State::AtCollective);
+        let stuck = groups.min_by_key(|(_, group)| !matches!(group.state, State::AtCollective | State::Converging));
         let (warp, group) = stuck.expect("a block that has not finished has a group");
         let lane = lanes::first(group.lanes);
         (device.warp, device.line) = (warp.index, group.position.instruction(program).line);
@@ -164,6 +165,7 @@ impl Barriers {
                 let expected = expected.map_or(device.threads, |count| count as usize);
                 format!("only {arrived_threads} of {expected} threads ever reach barrier {id}")
             }
+            _ if group.state == State::Converging => "some lanes of the warp never reach this instruction".to_owned(),
             (None, None) => "the other lanes of the warp never reach this barrier".to_owned(),
         };
         device.fault(FaultKind::Barrier, lane, message)

@@ -1,5 +1,6 @@
 //! The state that all warps of a launch share, and the wording of faults.
 
+use super::mbarrier::Mbarriers;
 use super::registers::{Origin, Registers};
 use super::{Job, Layout, Stop};
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
@@ -12,6 +13,7 @@ pub(super) struct Device<'a> {
     pub job: &'a Job<'a>,
     pub memory: Memory<'a>,
     pub clocks: Clocks,
+    pub mbarriers: Mbarriers,
     pub cache: SectorCache,
     pub stats: Stats,
     /// The threads of a block.
@@ -43,6 +45,7 @@ impl<'a> Device<'a> {
             job,
             memory: Memory { buffers, variables: layout.regions, stacks },
             clocks: Clocks::new(threads.div_ceil(WARP_SIZE)),
+            mbarriers: Mbarriers::default(),
             cache: SectorCache::default(),
             stats: Stats { launches: 1, ..Stats::default() },
             threads,
@@ -61,6 +64,7 @@ impl<'a> Device<'a> {
         self.block = coordinates(number, self.job.launch.grid);
         self.deadline = self.stats.warp_instructions.saturating_add(self.job.instruction_limit);
         self.clocks.start_block();
+        self.mbarriers = Mbarriers::default();
         for region in self.memory.variables.iter_mut().filter(|region| region.space == Space::Shared) {
             region.resize(0, region.bytes.len());
             region.shadow.clear();

@@ -118,13 +118,14 @@ fn pass_arguments(args: &[Arg], parameters: &mut [Region]) -> Result<(), String>
     if args.len() != parameters.len() {
         return Err(format!("it has {} parameters, but the launch has {} arguments", parameters.len(), args.len()));
     }
-    for (arg, parameter) in args.iter().zip(parameters) {
+    for (index, (arg, parameter)) in args.iter().zip(parameters).enumerate() {
         let bytes = match arg {
             Arg::Buffer(buffer) => buffer_base(buffer.0).to_le_bytes().to_vec(),
             Arg::I32(value) => value.to_le_bytes().to_vec(),
             Arg::I64(value) => value.to_le_bytes().to_vec(),
             Arg::F32(value) => value.to_le_bytes().to_vec(),
             Arg::F64(value) => value.to_le_bytes().to_vec(),
+            Arg::TensorMap(map) => map.encode(index)?,
             Arg::Bytes(bytes) => bytes.clone(),
         };
         let size = parameter.bytes.len();

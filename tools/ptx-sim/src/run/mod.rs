@@ -6,9 +6,16 @@ mod call;
 mod collective;
 mod copy;
 mod device;
+mod engine;
+mod fragments;
 mod layout;
+mod matrix;
+mod mbarrier;
 mod part;
+mod product;
+mod queue;
 mod registers;
+mod tensor;
 mod warp;
 
 pub(crate) use layout::{Layout, initialize};
@@ -81,8 +88,7 @@ pub(crate) fn run(
 
 fn attempt(job: &Job, layout: Layout, buffers: &mut [Region], progress: &mut dyn FnMut(u64, u64)) -> Result<Stats> {
     let mut device = Device::new(job, layout, buffers);
-    let mut warps: Vec<_> =
-        (0..device.threads.div_ceil(WARP_SIZE)).map(|index| Warp::new(index, job.program)).collect();
+    let mut warps: Vec<_> = (0..device.threads.div_ceil(WARP_SIZE)).map(|index| Warp::new(index, &device)).collect();
     let blocks = job.launch.grid.iter().map(|&extent| u64::from(extent)).product();
     let outcome = (0..blocks).try_for_each(|block| -> Result {
         run_block(&mut device, &mut warps, block)?;

@@ -1,5 +1,6 @@
 //! The lane loops of a memory access. Sizes are constants in them, so that no byte moves through a call.
 
+use super::engine::Chunk;
 use crate::lanes::{self, Lanes, Row, WARP_SIZE};
 use crate::memory::{Conflict, Defined, LINE_BYTES, Observer, Region, first_bytes, is_one_line};
 use crate::types::Type;
@@ -11,7 +12,7 @@ pub(super) type Raced = std::result::Result<(), (usize, Conflict)>;
 pub(super) struct Part<'a> {
     pub region: &'a mut Region,
     pub lanes: Lanes,
-    /// The access as lane 0 makes it.
+    /// The access as lane 0 makes it, or as the async proxy makes it for all lanes.
     pub observer: Observer<'a>,
     /// Whether the lanes must be checked for races.
     pub is_checked: bool,
@@ -26,7 +27,19 @@ impl<'a> Part<'a> {
 
     #[inline]
     fn observer(&self, lane: usize) -> Observer<'a> {
-        Observer { stamp: self.observer.stamp.in_lane(lane), ..self.observer }
+        let stamp = self.observer.stamp;
+        Observer { stamp: if stamp.is_proxied() { stamp } else { stamp.in_lane(lane) }, ..self.observer }
+    }
+
+    /// Makes a lane's read of a power of two of bytes, up to 16.
+    #[inline]
+    pub(super) fn read(&mut self, lane: usize, size: usize) -> Result<Chunk, (usize, Conflict)> {
+        if self.is_checked {
+            self.check_read(lane, 0, size)?;
+        }
+        let (offset, mut bytes) = (self.offset(lane), [0; 16]);
+        bytes[..size].copy_from_slice(&self.region.bytes[offset..][..size]);
+        Ok(Chunk { bits: u128::from_le_bytes(bytes), defined: self.region.defined(offset, size) })
     }
 
     /// Checks and records a lane's read of `size` bytes, `skipped` bytes after its address.

@@ -4,11 +4,13 @@ use std::cmp::Reverse;
 
 use super::Result;
 use super::call::Frame;
-use super::copy::Copies;
 use super::device::Device;
+use super::product::Products;
+use super::queue::Pending;
 use super::registers::Registers;
 use crate::lanes::{self, ALL_LANES, Lanes, WARP_SIZE};
-use crate::program::{Control, Instruction, Op, Program};
+use crate::memory::Direction;
+use crate::program::{Control, Instruction, Matrix, Op, Program, Queue};
 use crate::{Error, FaultKind};
 
 /// After this many strong reads that change nothing, a group may be spinning on a flag and lets the others run.
@@ -20,6 +22,8 @@ pub(super) enum State {
     /// Sits out the rest of the warp's turn.
     Polling,
     AtCollective,
+    /// Waits for the rest of its warp to reach an instruction that takes all 32 lanes.
+    Converging,
     /// Waits for the rest of its warp to reach a barrier.
     AtBarrier,
     /// Its warp has arrived at a barrier and waits for other warps.
@@ -65,20 +69,23 @@ pub(super) struct Warp {
     pub files: Vec<Registers>,
     /// Each lane's calls.
     pub frames: [Vec<Frame>; WARP_SIZE],
-    copies: Copies,
+    /// One for each `Queue`.
+    queues: [Pending; 2],
+    products: Products,
     polls: u32,
 }
 
 impl Warp {
-    pub(super) fn new(index: usize, program: &Program) -> Warp {
-        let files = program.functions.iter().map(|_| Registers::default()).collect();
+    pub(super) fn new(index: usize, device: &Device) -> Warp {
+        let files = device.job.program.functions.iter().map(|_| Registers::default()).collect();
         Warp {
             index,
             live: 0,
             groups: Vec::new(),
             files,
             frames: Default::default(),
-            copies: Copies::default(),
+            queues: [Direction::Write, Direction::Read].map(Pending::new),
+            products: Products::new(device),
             polls: 0,
         }
     }
@@ -86,7 +93,8 @@ impl Warp {
     pub(super) fn start(&mut self, device: &mut Device) {
         device.warp = self.index;
         self.live = ALL_LANES >> (WARP_SIZE * (self.index + 1)).saturating_sub(device.threads);
-        self.copies.clear();
+        self.queues.iter_mut().for_each(Pending::clear);
+        self.products.clear();
         self.polls = 0;
         self.enter_kernel(device);
         self.resume(Position { function: device.job.kernel, index: 0, depth: 0 }, self.live);
@@ -99,6 +107,9 @@ impl Warp {
     /// Adds a group, or joins the one that is already there.
     fn park(&mut self, position: Position, lanes: Lanes, state: State) {
         match self.groups.iter_mut().find(|group| group.position == position && group.state == state) {
+            Some(group) if state == State::Converging && group.lanes | lanes == ALL_LANES => {
+                *group = Group { position, lanes: ALL_LANES, state: State::Ready };
+            }
             Some(group) => group.lanes |= lanes,
             None if lanes != 0 => self.groups.push(Group { position, lanes, state }),
             None => {}
@@ -167,8 +178,16 @@ impl Warp {
                 device.require_defined(registers, guard.reg, lanes, "a guard predicate");
                 active &= registers.holding(guard);
             }
+            if self.products.watches_registers() && position.depth == 0 && active != 0 {
+                self.products.watch(device, instruction)?;
+            }
             position = match &instruction.op {
                 _ if active == 0 => position.next(),
+                Op::Matrix(_) if active != ALL_LANES => {
+                    self.resume(position.next(), lanes & !active);
+                    self.park(position, active, State::Converging);
+                    return Ok(());
+                }
                 Op::Control(Control::Branch(target)) if active == lanes => position.at(*target),
                 Op::Control(control) => {
                     self.resume(position.next(), lanes & !active);
@@ -201,16 +220,57 @@ impl Warp {
                 let changed = device.atomic(registers, atomic, lanes)?;
                 self.polls += u32::from(!changed && !atomic.destinations.is_empty());
             }
-            Op::CopyAsync(copy) => self.copies.start(device, registers, copy, lanes)?,
-            Op::CommitCopies => self.copies.commit(lanes),
-            Op::WaitForCopies { commit, pending } => {
-                self.copies.commit(if *commit { lanes } else { 0 });
-                self.copies.wait(device, lanes, *pending);
+            Op::CopyAsync(copy) => {
+                device.copy_async(registers, copy, lanes, &mut self.queues[Queue::Copies as usize])?
             }
+            Op::CopyTensor(copy) => {
+                device.copy_tensor(registers, copy, lanes, &mut self.queues[Queue::TensorStores as usize])?
+            }
+            Op::Commit(queue) => self.queues[*queue as usize].commit(lanes),
+            Op::Wait { queue, commit, pending } => {
+                let queue = &mut self.queues[*queue as usize];
+                queue.commit(if *commit { lanes } else { 0 });
+                queue.wait(device, lanes, *pending);
+            }
+            Op::Mbarrier(mbarrier) => {
+                if device.mbarrier(registers, mbarrier, lanes)? {
+                    self.polls = POLLS_PER_TURN;
+                }
+            }
+            Op::Matrix(matrix) => self.execute_matrix(device, matrix, function)?,
+            Op::ProxyFence => device.clocks.fence_proxy(self.index),
             Op::Fence => device.clocks.fence(self.index),
             Op::Nothing | Op::Control(_) => {}
         }
         Ok(())
+    }
+
+    /// The lanes exchange data here, so the instruction orders their accesses, its own included.
+    fn execute_matrix(&mut self, device: &mut Device, matrix: &Matrix, function: usize) -> Result {
+        let registers = &mut self.files[function];
+        device.clocks.synchronize_lanes(self.index, ALL_LANES, ALL_LANES);
+        match matrix {
+            Matrix::Load(tiles) => device.load_tiles(registers, tiles)?,
+            Matrix::Store(tiles) => device.store_tiles(registers, tiles)?,
+            Matrix::Multiply(multiply) => registers.multiply(multiply),
+            Matrix::StartProduct(product) => self.products.start(device, registers, product)?,
+            Matrix::FenceProducts => self.products.fence(),
+            Matrix::CommitProducts => self.products.commit(),
+            Matrix::WaitForProducts(pending) => self.products.wait(device, *pending),
+        }
+        device.clocks.synchronize_lanes(self.index, ALL_LANES, ALL_LANES);
+        Ok(())
+    }
+
+    fn exit(&mut self, device: &Device, lanes: Lanes) -> Result {
+        self.live &= !lanes;
+        match self.queues[Queue::TensorStores as usize].busy() & lanes {
+            0 => Ok(()),
+            busy => {
+                let message = "a thread exits before it has waited for its tensor store to read shared memory";
+                Err(device.fault(FaultKind::Race, lanes::first(busy), message.to_owned()))
+            }
+        }
     }
 
     /// Sends `lanes` wherever an instruction that changes the flow of control puts them.
@@ -233,7 +293,7 @@ impl Warp {
                 return Err(self.failed_assertion(device, arguments, position, lanes).into());
             }
             Control::Return if position.depth > 0 => self.return_from(device, position, lanes),
-            Control::Return | Control::Exit => self.live &= !lanes,
+            Control::Return | Control::Exit => self.exit(device, lanes)?,
             Control::Trap => return Err(device.trap(lanes::first(lanes), "the kernel trapped")),
             Control::Collective(_) => self.park(position, lanes, State::AtCollective),
             Control::Barrier(_) => self.park(position, lanes, State::AtBarrier),

@@ -7,7 +7,7 @@ use crate::harness::{kernel, text};
 #[test]
 fn errors_have_a_line_and_column() {
     for (body, expected) in [
-        ("  mma.sync.aligned r1;", "2:3: error: unsupported instruction `mma.sync.aligned`"),
+        ("  wmma.mma.sync r1;", "2:3: error: unsupported instruction `wmma.mma.sync`"),
         ("add.fast.s32 r1, r1, 1;", "2:1: error: unsupported modifier `.fast` in `add.fast.s32`"),
         ("fma.f32 r1, r1, r1, r1;", "2:1: error: unsupported instruction `fma.f32`: expected .rn or .rz or .rm or .rp"),
         ("add.s32 r1, r16, 1;", "2:13: error: `r16` is not a declared register"),

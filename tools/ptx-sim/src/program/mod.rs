@@ -1,5 +1,10 @@
 //! A module in the form that runs: names are indices, and arithmetic is a loop over lanes.
 
+mod bulk;
+mod matrix;
+
+pub(crate) use self::bulk::{Mbarrier, MbarrierAction, TensorCopy};
+pub(crate) use self::matrix::{Described, Element, Fragment, Left, Matrix, Multiply, Product, Shape, Tiles};
 use crate::lanes::{Lanes, Row};
 use crate::types::{Space, Type};
 
@@ -128,6 +133,8 @@ impl Place {
 pub(crate) struct Instruction {
     pub op: Op,
     pub guard: Option<Predicate>,
+    /// The declared registers that it reads or writes.
+    pub registers: Vec<Reg>,
     pub line: u32,
     /// Of the parts of a divergent warp, the one at the lowest rank runs first.
     pub rank: u32,
@@ -158,16 +165,29 @@ pub(crate) enum Op {
     },
     Atomic(Box<Atomic>),
     CopyAsync(Box<CopyAsync>),
-    CommitCopies,
+    CopyTensor(Box<TensorCopy>),
+    Commit(Queue),
     /// Waits until at most `pending` groups of copies are unfinished, after committing one more if `commit` is set.
-    WaitForCopies {
+    Wait {
+        queue: Queue,
         commit: bool,
         pending: u64,
     },
+    Mbarrier(Box<Mbarrier>),
+    Matrix(Box<Matrix>),
     Fence,
+    /// Makes the writes that a thread has seen visible to tensor copies and to `wgmma`.
+    ProxyFence,
     /// A hint.
     Nothing,
     Control(Control),
+}
+
+/// The copies that are committed and waited for together.
+#[derive(Clone, Copy)]
+pub(crate) enum Queue {
+    Copies,
+    TensorStores,
 }
 
 /// An instruction after which lanes do not simply go on to the next one.
@@ -217,6 +237,16 @@ pub(crate) struct Access {
     /// Atomic, volatile or with a memory order: two such accesses never race.
     pub strong: bool,
     pub release: bool,
+    /// The lane for which the async proxy makes the accesses of all lanes.
+    pub engine: Option<u8>,
+}
+
+impl Access {
+    /// A weak access that has no address yet.
+    pub(crate) fn new(space: Option<Space>, element: Type, size: usize) -> Access {
+        let (base, address_mask) = (Reg::ZERO, u64::MAX);
+        Access { space, base, offset: 0, address_mask, element, size, strong: false, release: false, engine: None }
+    }
 }
 
 /// Gives the new value from the old one, two operands and the space that it is in.
