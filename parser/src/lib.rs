@@ -28,7 +28,7 @@ use ptxir_core::Registry;
 pub use read::{
     Argument, OpParser, Operand, Operands, ParseOptions, ParsedArguments, Types, parse, parse_attr, parse_type,
 };
-pub use render::render;
+pub use render::{render, render_all};
 pub use syntax::{ArgumentNames, Delimiter, ResultNames, Syntax};
 pub use write::{OpPrinter, PrintOptions, PrintedArguments, RegionStyle, print, print_attr, print_type};
 

@@ -8,7 +8,7 @@ pub trait Pass: Send + Sync {
     /// Runs on `op`, which is verified, and must leave it valid.
     ///
     /// It neither erases `op` nor looks outside it: in a nested pipeline, `op` may be a copy in an `Ir` of its own.
-    /// Warnings and remarks go to [`Ir::report`].
+    /// [`Ir::warn`] and [`remark!`](ptxir_core::remark) tell the user of anything short of an error.
     fn run(&self, ir: &mut Ir, op: Op) -> Result<()>;
 }
 

@@ -1,6 +1,6 @@
 //! The whole way from a module to a [`Program`].
 
-use ptxir_core::{Context, Diagnostic, Ir, Op, Result, Visibility};
+use ptxir_core::{Context, Ir, Op, Result, Visibility};
 use ptxir_dialects::ptx::Arch;
 use ptxir_parser::ParseOptions;
 use ptxir_passes::PassManager;
@@ -21,9 +21,11 @@ pub struct CompileOptions {
     pub entry: Option<String>,
     /// Whether every floating-point op may take all of the `fastmath` liberties.
     pub fast_math: bool,
+    /// Whether [`Program::log`] also says what the passes did and refused.
+    pub remarks: bool,
 }
 
-/// Why some text did not compile. It displays as `FILE:LINE:COL: error: ...` over the source line.
+/// Why some text did not compile. It displays as `FILE:LINE:COL: error: ...` over the source line, after any warnings.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct CompileError(String);
@@ -61,7 +63,7 @@ pub fn assemble(ir: &Ir, module: Op) -> Result<Program> {
     host::program(ir, module, host, emit::emit(ir, module)?)
 }
 
-/// Compiles MLIR text. `name` is the file that messages refer to.
+/// Compiles MLIR text. `name` is the file that messages refer to. Warnings are in [`Program::log`].
 ///
 /// ```
 /// let text = "func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
@@ -73,14 +75,22 @@ pub fn assemble(ir: &Ir, module: Op) -> Result<Program> {
 /// # Ok::<(), ptxir_backend::CompileError>(())
 /// ```
 pub fn compile(name: &str, text: &str, options: &CompileOptions) -> Result<Program, CompileError> {
-    let mut ir = Ir::new(Context::new(ptxir_dialects::registry()));
+    let mut dialects = ptxir_dialects::registry();
+    ptxir_parser::register(&mut dialects);
+    let mut ir = Ir::new(Context::new(dialects));
+    ir.set_wants_remarks(options.remarks);
     let steps = |ir: &mut Ir| {
         let module = ptxir_parser::parse(ir, name, text, &ParseOptions::default())?;
         ptxir_core::verify(ir, module)?;
         pipeline(options).run(ir, module)?;
         assemble(ir, module)
     };
-    steps(&mut ir).map_err(|error: Diagnostic| {
-        CompileError(ptxir_parser::render(&ir, &error, &[(name, text)]).trim_end().to_owned())
-    })
+    let outcome = steps(&mut ir);
+    let mut diagnostics = ir.take_reports();
+    diagnostics.extend(outcome.as_ref().err().cloned());
+    let log = ptxir_parser::render_all(&ir, &diagnostics, &[(name, text)]);
+    match outcome {
+        Ok(program) => Ok(Program { log, ..program }),
+        Err(_) => Err(CompileError(log.trim_end().to_owned())),
+    }
 }

@@ -9,6 +9,7 @@ mod create;
 mod edit;
 mod layout;
 mod query;
+mod reports;
 mod uses;
 mod walk;
 
@@ -41,6 +42,7 @@ pub struct Ir {
     journal: Option<Vec<Change>>,
     edits: u64,
     diagnostics: Vec<Diagnostic>,
+    wants_remarks: bool,
 }
 
 /// A run of entries in one of the pools.
@@ -146,6 +148,7 @@ impl Ir {
             journal: None,
             edits: 0,
             diagnostics: Vec::new(),
+            wants_remarks: false,
         }
     }
 
@@ -173,16 +176,6 @@ impl Ir {
     /// A number that grows with every edit, so an analysis is current while it stays the same.
     pub fn revision(&self) -> u64 {
         self.edits
-    }
-
-    /// Keeps a warning or remark for whoever runs the passes. Errors are returned instead.
-    pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.push(diagnostic);
-    }
-
-    /// Takes what was reported so far.
-    pub fn take_reports(&mut self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.diagnostics)
     }
 
     #[inline]

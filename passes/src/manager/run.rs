@@ -226,6 +226,7 @@ impl Runner<'_> {
 
     fn on_copy(&mut self, pipeline: &PassManager, source: &Ir, op: Op) -> Finished {
         let mut own = Ir::new(source.context().clone());
+        own.set_wants_remarks(source.wants_remarks());
         let copy = own.import(source, op);
         let changed = self.pipeline(pipeline, &mut own, copy);
         let reports = own.take_reports();

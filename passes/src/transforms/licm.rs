@@ -1,7 +1,7 @@
 //! Moving work out of loops.
 
 use ptxir_core::interfaces::Loop;
-use ptxir_core::{InsertPoint, Ir, Op, Result, Trait};
+use ptxir_core::{InsertPoint, Ir, Op, Result, Trait, remark};
 
 use crate::{Pass, pass};
 
@@ -20,6 +20,7 @@ impl Pass for LoopInvariantCodeMotion {
             }
             for inner in ir.children(op).collect::<Vec<_>>() {
                 if is_invariant(ir, inner, op) {
+                    remark!(ir, inner, "hoisted out of '{}'", ir.name(op));
                     ir.move_op(inner, InsertPoint::Before(op));
                 }
             }

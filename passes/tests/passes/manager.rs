@@ -1,6 +1,6 @@
 use std::fmt::Write;
 
-use ptxir_core::{Diagnostic, Ir, Op, Result, Severity, ensure};
+use ptxir_core::{Ir, Op, Result, ensure};
 use ptxir_dialects::func::{Call, Func};
 use ptxir_passes::analysis::{Analyses, Analysis};
 use ptxir_passes::{Pass, PassManager, PassRegistry, RunOptions, pass};
@@ -30,7 +30,7 @@ impl Pass for Greet {
         assert_eq!(ir.parent_op(op), None, "a nested pass sees nothing around its op");
         let name = ir.symbol_name(op).unwrap().to_owned();
         ensure!(ir, op, self.fail_on.as_ref() != Some(&name), "is {name}");
-        ir.report(Diagnostic::new(Severity::Remark, ir.location(op), name));
+        ir.remark(op, name);
         Ok(())
     }
 }
@@ -136,6 +136,7 @@ fn many_functions() -> String {
 fn run(text: &str, steps: &str, threads: usize) -> (Result<String, String>, Vec<String>) {
     let ((mut ir, module), mut options) = (read(text), RunOptions::default());
     options.threads = threads;
+    ir.set_wants_remarks(true);
     let result = pipeline(&format!("builtin.module({steps})")).run_with(&mut ir, module, options);
     let reports = ir.take_reports().into_iter().map(|report| report.message).collect();
     (result.map(|()| print(&ir, module)).map_err(|error| error.message), reports)

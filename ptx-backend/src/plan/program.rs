@@ -19,12 +19,14 @@ pub struct Program {
     pub plan: Plan,
     /// The little-endian bytes of each constant buffer, by name.
     pub constants: BTreeMap<String, Arc<[u8]>>,
+    /// The compiler's warnings and remarks, as text for the user. It is not saved.
+    pub log: String,
 }
 
 impl Program {
     /// Puts a program together and validates it.
     pub fn new(ptx: impl Into<String>, plan: Plan, constants: BTreeMap<String, Arc<[u8]>>) -> Result<Self, PlanError> {
-        let program = Self { ptx: ptx.into(), plan, constants };
+        let program = Self { ptx: ptx.into(), plan, constants, log: String::new() };
         program.validate()?;
         Ok(program)
     }
@@ -46,7 +48,7 @@ impl Program {
                 return Err(FileError::new(plan_path, missing));
             }
         };
-        Ok(Self { ptx, plan, constants })
+        Ok(Self { ptx, plan, constants, log: String::new() })
     }
 
     /// Writes the PTX and the plan. For a plan `K.json`, any constants go to `K.weights.safetensors`.

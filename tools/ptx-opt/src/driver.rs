@@ -35,6 +35,7 @@ impl<'a> Driver<'a> {
         let (mut outputs, mut succeeded) = (Vec::new(), true);
         for part in self.source.parts(options.reading.split_input_file.as_deref()) {
             let mut ir = Ir::new(self.context.clone());
+            ir.set_wants_remarks(options.watching.remarks);
             let outcome = self.process(&mut ir, part);
             let mut diagnostics = ir.take_reports();
             diagnostics.extend(outcome.as_ref().err().cloned());
@@ -118,9 +119,7 @@ impl<'a> Driver<'a> {
             diagnostics = expectations::mismatches(&self.context, &self.source.name, part, &diagnostics, strictness);
             succeeded = diagnostics.is_empty();
         }
-        for diagnostic in &diagnostics {
-            output::log(&ptxir_parser::render(&self.context, diagnostic, &[(&self.source.name, &self.source.text)]));
-        }
+        output::log(&ptxir_parser::render_all(&self.context, &diagnostics, &[(&self.source.name, &self.source.text)]));
         succeeded
     }
 }

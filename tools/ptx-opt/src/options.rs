@@ -132,6 +132,9 @@ pub(crate) struct Printing {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Watching {
+    /// Report what the passes did and refused, at the source's locations
+    #[arg(long)]
+    pub(crate) remarks: bool,
     /// Print the pipeline before it runs
     #[arg(long)]
     pub(crate) dump_pass_pipeline: bool,

@@ -34,6 +34,7 @@ fn execute(options: &Options) -> Result<(), Failure> {
     let bar = report::progress_bar();
     let mut target = Target::choose(options, &bar)?;
     let program = load(options, target.arch())?;
+    program.log.lines().for_each(note);
     let plan = &program.plan;
 
     // Whatever can be refused is refused before the run, which may be long.
