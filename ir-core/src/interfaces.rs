@@ -7,7 +7,7 @@ mod flow;
 
 use std::ops::Range;
 
-pub use flow::{Callable, Callee, Choice, InlineGuard, Loop, RegionFlow, Slot, Speculatable};
+pub use flow::{Callable, Callee, Choice, Forwards, InlineGuard, Loop, RegionFlow, Slot, Speculatable};
 use smallvec::SmallVec;
 
 use crate::{Attr, Ir, Op, Result, Rewriter, SymbolTables, Trait, Value, View};

@@ -4,7 +4,8 @@
 //! needs no pass. A value of type `none` is a token: it carries only order. `linearize` turns a graph into `scf`.
 
 use ptxir_core::constraints::{AnyType, IntOrIndex};
-use ptxir_core::{Block, Builder, Ir, Registry, Result, Type, Value, ensure, op, type_class};
+use ptxir_core::interfaces::Forwards;
+use ptxir_core::{Block, Builder, Ir, Op, Registry, Result, Type, Value, View, ensure, op, type_class};
 
 type_class! {
     Token = "none" => Type::NONE;
@@ -30,6 +31,7 @@ op! {
         parents: ["loop.graph"],
         syntax: "$extent `:` type($extent) (`carry` `(` $inits^ `:` type($inits) `)`)?
                  (`after` `(` $after^ `:` type($after) `)`)? attr-dict",
+        verify: verify_range,
     }
 
     /// Closes the loop of `index` around all that depends on it, and gives the last carried values.
@@ -40,7 +42,19 @@ op! {
         parents: ["loop.graph"],
         syntax: "$index `:` type($index) (`carry` `(` $next^ `:` type($next) `)`)?
                  (`after` `(` $after^ `:` type($after) `)`)? attr-dict",
-        verify: verify_end,
+        verify: |end: End, ir| verify_closes(ir, end.op(), end.index(ir), end.next(ir)),
+    }
+
+    /// Closes several loops, the last innermost, as a chain of `loop.end` ops would. The innermost gets `next`, and each
+    /// other one the last values of the one inside it.
+    EndAll = "loop.end_all" {
+        operands: { indices: [IntOrIndex], next: [AnyType], after: [AnyType] },
+        results: { done: Token, finals: [AnyType] },
+        types: { done: Type::NONE, finals: next },
+        parents: ["loop.graph"],
+        syntax: "$indices `:` type($indices) (`carry` `(` $next^ `:` type($next) `)`)?
+                 (`after` `(` $after^ `:` type($after) `)`)? attr-dict",
+        verify: verify_end_all,
     }
 
     /// The same value, usable once the others are there.
@@ -51,6 +65,7 @@ op! {
         types: { result: value },
         parents: ["loop.graph"],
         syntax: "$value `:` type($value) (`after` `(` $after^ `:` type($after) `)`)? attr-dict",
+        implements: [Forwards::FIRST],
     }
 
     /// Runs its ops in order, as one node of the graph. This is how a store, a barrier or an assertion gets a token.
@@ -129,8 +144,12 @@ impl Do {
 impl End {
     /// The range that it closes.
     pub fn range(self, ir: &Ir) -> Option<Range> {
-        ir.producer::<Range>(self.index(ir)).filter(|range| range.index(ir) == self.index(ir))
+        range_of(ir, self.index(ir))
     }
+}
+
+fn range_of(ir: &Ir, index: Value) -> Option<Range> {
+    ir.producer::<Range>(index).filter(|range| range.index(ir) == index)
 }
 
 fn verify_graph(graph: Graph, ir: &Ir) -> Result<()> {
@@ -143,12 +162,22 @@ fn verify_graph(graph: Graph, ir: &Ir) -> Result<()> {
     Ok(())
 }
 
-fn verify_end(end: End, ir: &Ir) -> Result<()> {
-    let Some(range) = end.range(ir).filter(|&range| ir.parent_block(range) == ir.parent_block(end)) else {
+fn verify_range(range: Range, ir: &Ir) -> Result<()> {
+    ensure!(ir, range, ir.ty(range.extent(ir)) != Type::I1, "cannot count in 'i1'");
+    Ok(())
+}
+
+fn verify_closes(ir: &Ir, end: Op, index: Value, next: &[Value]) -> Result<()> {
+    let Some(range) = range_of(ir, index).filter(|&range| ir.parent_block(range) == ir.parent_block(end)) else {
         return Err(ir.error(end, "expects the index of a 'loop.range' of its own graph"));
     };
-    ensure!(ir, end, ir.types(end.next(ir)) == ir.types(range.carried(ir)), "must carry the types that its range does");
+    ensure!(ir, end, ir.types(next) == ir.types(range.carried(ir)), "must carry the types that its range does");
     Ok(())
+}
+
+fn verify_end_all(end: EndAll, ir: &Ir) -> Result<()> {
+    ensure!(ir, end, !end.indices(ir).is_empty(), "must close at least one range");
+    end.indices(ir).iter().try_for_each(|&index| verify_closes(ir, end.op(), index, end.next(ir)))
 }
 
 fn verify_do(node: Do, ir: &Ir) -> Result<()> {
@@ -159,5 +188,5 @@ fn verify_do(node: Do, ir: &Ir) -> Result<()> {
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.op::<Graph>().op::<Range>().op::<End>().op::<After>().op::<Do>().op::<Yield>().op::<Sink>();
+    registry.op::<Graph>().op::<Range>().op::<End>().op::<EndAll>().op::<After>().op::<Do>().op::<Yield>().op::<Sink>();
 }

@@ -5,6 +5,7 @@ mod allocation;
 mod atomic;
 mod classes;
 mod dma;
+mod forwarding;
 mod global;
 mod layout;
 mod metadata;
@@ -35,4 +36,5 @@ pub fn register(registry: &mut Registry) {
     views::register_ops(registry);
     reshape::register_ops(registry);
     metadata::register_ops(registry);
+    forwarding::attach(registry);
 }

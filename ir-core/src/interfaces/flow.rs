@@ -26,6 +26,14 @@ pub struct Speculatable(pub fn(Op, &Ir) -> bool);
 /// Says which successor a branch takes, or which region an op runs, when its first operand is this constant.
 pub struct Choice(pub fn(Op, &Ir, Attr) -> Option<usize>);
 
+/// Says which operands result number N may be, or be a view of. It lets a memref be followed back to its buffer.
+pub struct Forwards(pub fn(Op, &Ir, usize) -> Range<usize>);
+
+impl Forwards {
+    /// For a view or cast of the first operand.
+    pub const FIRST: Self = Self(|_, _, _| 0..1);
+}
+
 /// Lists the values that an op and its regions' terminators only hand on.
 ///
 /// The op stays valid, and keeps its meaning, when a slot's operands, arguments and results are removed together.

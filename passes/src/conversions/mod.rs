@@ -6,7 +6,7 @@ mod lower_affine;
 mod scf_to_cf;
 
 pub use generalize_linalg::LinalgGeneralizeNamedOps;
-pub use linearize::Linearize;
+pub use linearize::{GraphOrder, Linearize, LoopLinkRanges, LoopOrder, LoopSplitEnds, Predecessor};
 pub use lower_affine::LowerAffine;
 pub use scf_to_cf::ConvertScfToCf;
 mod to_map_reduce;
@@ -19,6 +19,6 @@ pub(crate) fn register(passes: &mut PassRegistry) {
     passes.add::<ConvertScfToCf>();
     passes.add::<LowerAffine>();
     passes.add::<LinalgGeneralizeNamedOps>();
-    passes.add::<Linearize>();
+    passes.add::<Linearize>().add::<LoopLinkRanges>().add::<LoopOrder>().add::<LoopSplitEnds>();
     passes.add::<ConvertToMapReduce>();
 }

@@ -1,11 +1,12 @@
 //! Dead code elimination: everything is dead until an effect is found to need it.
 
 use fixedbitset::FixedBitSet;
-use ptxir_core::interfaces::{EffectKind, Effects, Slot};
+use ptxir_core::interfaces::{EffectKind, Slot};
 use ptxir_core::{Block, InsertPoint, Ir, Op, OpState, Result, Trait, Use, Value, ValueDef, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::slots::{block_slots, region_slots};
+use crate::utils::{Origin, origin, own_effects, roots};
 use crate::{Pass, pass};
 
 pass! {
@@ -60,6 +61,8 @@ struct Marks {
     live_slots: FixedBitSet,
     slot_of_target: FxHashMap<Value, usize>,
     sources: FxHashSet<Use>,
+    /// The ops that free what an op allocates. They are live only if it is.
+    frees: FxHashMap<Op, Vec<Op>>,
     pending_ops: Vec<Op>,
     pending_values: Vec<Value>,
     root: Op,
@@ -68,9 +71,13 @@ struct Marks {
 impl Marks {
     fn new(ir: &Ir, root: Op) -> Self {
         let (mut slots, mut pending_ops) = (Vec::new(), vec![root]);
+        let mut frees: FxHashMap<Op, Vec<Op>> = FxHashMap::default();
         for op in ir.walk(root) {
             if has_own_lasting_effect(ir, op) {
-                pending_ops.push(op);
+                match freed_allocation(ir, op).filter(|&allocation| ir.encloses(root, allocation)) {
+                    Some(allocation) => frees.entry(allocation).or_default().push(op),
+                    None => pending_ops.push(op),
+                }
             }
             if op != root && !ir.regions(op).is_empty() {
                 slots.extend(region_slots(ir, op));
@@ -88,6 +95,7 @@ impl Marks {
             slot_of_target: targets.collect(),
             sources: slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect(),
             slots,
+            frees,
             pending_ops,
             pending_values: Vec::new(),
             root,
@@ -122,6 +130,7 @@ impl Marks {
         if self.ops.put(op.index()) {
             return;
         }
+        self.pending_ops.extend(self.frees.get(&op).into_iter().flatten());
         let blocks = ir.regions(op).iter().flat_map(|&region| ir.blocks(region));
         self.pending_ops.extend(blocks.filter_map(|block| ir.terminator(block)));
         if op != self.root {
@@ -164,16 +173,15 @@ impl Marks {
 
 /// Whether the op must stay for its own sake, whatever its regions hold.
 fn has_own_lasting_effect(ir: &Ir, op: Op) -> bool {
-    if ir.has_trait(op, Trait::Symbol) {
-        return true;
-    }
-    if ir.has_trait(op, Trait::Pure) || ir.has_trait(op, Trait::NoEffects) {
-        return false;
-    }
-    let Some(declared) = ir.interface::<Effects>(op) else { return !ir.has_trait(op, Trait::RecursiveEffects) };
-    let mut effects = Vec::new();
-    declared.0(op, ir, &mut effects);
-    effects.iter().any(|effect| !matches!(effect.kind, EffectKind::Read | EffectKind::Allocate))
+    let lasts = |kind| !matches!(kind, EffectKind::Read | EffectKind::Allocate);
+    ir.has_trait(op, Trait::Symbol) || own_effects(ir, op).is_none_or(|all| all.iter().any(|effect| lasts(effect.kind)))
+}
+
+/// The op that allocated a buffer, if `op` does nothing but free that buffer.
+fn freed_allocation(ir: &Ir, op: Op) -> Option<Op> {
+    let [effect] = own_effects(ir, op)?[..] else { return None };
+    let [root] = roots(ir, effect.on.filter(|_| effect.kind == EffectKind::Free)?)[..] else { return None };
+    ir.defining_op(root).filter(|_| origin(ir, root) == Origin::Allocation)
 }
 
 /// A branch with a list of successors divides its operands among them in a way of its own, so it is left as it is.

@@ -1,7 +1,7 @@
 //! The nodes that a graph's sink reaches, in topological order.
 
 use ptxir_core::{Ir, Op, Result, Type, View, ensure};
-use ptxir_dialects::loops::{After, Do, End, Graph, Range, Sink};
+use ptxir_dialects::loops::{After, Do, End, EndAll, Graph, Range, Sink};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ pub(super) struct Node {
     pub(super) inputs: SmallVec<[usize; 4]>,
 }
 
-/// Every node comes after its inputs, so the sink is last.
+/// Every node comes after those whose results it uses, so the sink is last.
 pub(super) struct Nodes(pub(super) Vec<Node>);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +48,12 @@ impl Nodes {
                     }
                 }
             } else {
+                ensure!(
+                    ir,
+                    ops[*position],
+                    !ir.is::<EndAll>(ops[*position]),
+                    "must be split by 'loop-split-ends' first"
+                );
                 check_tokens(ir, ops[*position])?;
                 visits[*position] = Visit::Done(nodes.len());
                 nodes.push(Node { op: ops[*position], position: *position, inputs: std::mem::take(inputs) });
@@ -56,7 +62,7 @@ impl Nodes {
         }
 
         for (&op, _) in ops.iter().zip(&visits).filter(|(_, visit)| **visit == Visit::New) {
-            let is_harmless = ir.is::<Range>(op) || ir.is::<End>(op) || ir.is_removable(op);
+            let is_harmless = ir.is::<Range>(op) || ir.is::<End>(op) || ir.is::<EndAll>(op) || ir.is_removable(op);
             ensure!(ir, op, is_harmless, "has effects, but the graph's sink does not depend on it");
         }
         Ok(Self(nodes))

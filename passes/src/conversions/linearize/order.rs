@@ -2,18 +2,22 @@
 
 use std::collections::BinaryHeap;
 
-use ptxir_core::interfaces::EffectKind;
-use ptxir_core::{Ir, Op};
+use ptxir_core::interfaces::{Effect, EffectKind};
+use ptxir_core::{Ir, Op, Value};
 use ptxir_dialects::loops::{End, Range};
+use ptxir_dialects::memref::space_of;
 use rustc_hash::FxHashMap;
 
 use super::graph::Nodes;
 use super::scopes::Scopes;
 
+const SHARED_SPACE: i64 = 3;
+
 /// Among the nodes that could come next in one loop, a lower rank comes earlier.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Buffer,
+    SharedBuffer,
     Loop,
     /// Loads start early, so that many are in flight at once.
     Load,
@@ -25,15 +29,20 @@ fn rank(ir: &Ir, op: Op) -> Rank {
     if ir.is::<End>(op) {
         return Rank::Loop;
     }
-    let of_effect = |kind| match kind {
+    let of_effect = |effect: &Effect| match effect.kind {
+        EffectKind::Allocate if effect.on.is_some_and(|buffer| is_shared(ir, buffer)) => Rank::SharedBuffer,
         EffectKind::Allocate => Rank::Buffer,
         EffectKind::Read => Rank::Load,
         _ => Rank::Store,
     };
-    ir.effects(op).and_then(|effects| effects.iter().map(|effect| of_effect(effect.kind)).max()).unwrap_or(Rank::Plain)
+    ir.effects(op).and_then(|effects| effects.iter().map(of_effect).max()).unwrap_or(Rank::Plain)
 }
 
-/// All nodes but the sink, with each loop's nodes between its range and its end.
+fn is_shared(ir: &Ir, buffer: Value) -> bool {
+    space_of(ir, ir.ty(buffer)).and_then(|space| space.as_int(ir)) == Some(SHARED_SPACE)
+}
+
+/// All nodes but the sink, with each loop's nodes between its range and its end. A range comes as late as it can.
 pub(super) fn schedule(ir: &Ir, Nodes(nodes): &Nodes, scopes: &Scopes) -> Vec<Op> {
     let mut waiting_users = vec![0; nodes.len()];
     nodes.iter().flat_map(|node| &node.inputs).for_each(|&input| waiting_users[input] += 1);

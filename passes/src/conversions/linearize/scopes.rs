@@ -1,7 +1,7 @@
 //! The loop that each node of a graph runs in.
 
-use ptxir_core::{Ir, Op, Result, Trait, View};
-use ptxir_dialects::loops::{Do, End, Range};
+use ptxir_core::{Ir, Result};
+use ptxir_dialects::loops::{End, Range};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -13,6 +13,8 @@ pub(super) struct Scopes {
     pub(super) of_node: Vec<usize>,
     /// The range node of each end node.
     pub(super) range_of: FxHashMap<usize, usize>,
+    /// The end node of each range node.
+    pub(super) end_of: FxHashMap<usize, usize>,
 }
 
 impl Scopes {
@@ -48,50 +50,24 @@ impl Scopes {
 
         let innermost =
             |index: usize| open[end_of.get(&index).copied().unwrap_or(index)].first().map_or(top, |&end| end);
-        let mut scopes = Self { of_node: (0..nodes.len()).map(innermost).collect(), range_of };
-        scopes.keep_unsafe_nodes_in(ir, nodes);
-        Ok(scopes)
+        Ok(Self { of_node: (0..nodes.len()).map(innermost).collect(), range_of, end_of })
     }
 
-    /// A load or a division that only a possibly empty loop needs must not run before it, and nor can its users.
-    fn keep_unsafe_nodes_in(&mut self, ir: &Ir, nodes: &[super::graph::Node]) {
-        let may_be_empty = |end: usize| {
-            let extent = Range::unchecked(nodes[self.range_of[&end]].op).extent(ir);
-            ir.constant_int(extent).is_none_or(|trips| trips <= 0)
-        };
-        if !self.range_of.keys().any(|&end| may_be_empty(end)) {
-            return;
-        }
-        let mut is_unsafe: Vec<bool> = Vec::with_capacity(nodes.len());
-        for node in nodes {
-            is_unsafe.push(!is_speculatable(ir, node.op) || node.inputs.iter().any(|&input| is_unsafe[input]));
-        }
-        let mut common_scope_of_users: Vec<Option<usize>> = vec![None; nodes.len()];
-        for (index, node) in nodes.iter().enumerate().rev() {
-            let is_fixed = ir.is::<Range>(node.op) || (ir.is::<Do>(node.op) && !ir.is_removable(node.op));
-            if is_unsafe[index] && !is_fixed && !ir.is::<End>(node.op) {
-                let mut scope = common_scope_of_users[index].unwrap_or(self.of_node[index]);
-                while scope < self.of_node[index] && !may_be_empty(scope) {
-                    scope = self.of_node[scope];
-                }
-                self.of_node[index] = scope.min(self.of_node[index]);
-            }
-            let used_in = if ir.is::<End>(node.op) { index } else { self.of_node[index] };
-            for &input in &node.inputs {
-                let common = &mut common_scope_of_users[input];
-                *common = Some(common.map_or(used_in, |other| self.common_scope(other, used_in)));
-            }
-        }
+    /// The scope that a node's results can be used in: for a range, its own loop.
+    pub(super) fn of_results(&self, node: usize) -> usize {
+        self.end_of.get(&node).copied().unwrap_or(self.of_node[node])
     }
 
-    fn common_scope(&self, mut a: usize, mut b: usize) -> usize {
+    /// The loop `scope` and those around it, up to but without `outer`.
+    pub(super) fn between(&self, scope: usize, outer: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(scope), |&end| Some(self.of_node[end])).take_while(move |&end| end < outer)
+    }
+
+    /// The innermost scope that holds both.
+    pub(super) fn common_scope(&self, mut a: usize, mut b: usize) -> usize {
         while a != b {
             (a, b) = (self.of_node[a.min(b)], a.max(b));
         }
         a
     }
-}
-
-fn is_speculatable(ir: &Ir, op: Op) -> bool {
-    ir.is::<Range>(op) || ir.walk(op).all(|inner| ir.has_trait(inner, Trait::Pure))
 }

@@ -1,0 +1,26 @@
+//! What passes are made of: collecting values and buffers, substituting, outlining and naming.
+//!
+//! A *scope* is a list of ops with all that they hold. Every collection that is returned has a fixed order.
+//! Cloning is [`Ir::clone_op`](ptxir_core::Ir::clone_op), and [`dce`](crate::dce) removes dead ops and carried values.
+
+mod access;
+mod buffers;
+mod names;
+mod outline;
+mod roots;
+mod values;
+
+pub(crate) use access::own_effects;
+pub use access::{Access, Accesses};
+pub use buffers::{Buffer, Buffers};
+pub use names::{GeneratedName, unique_names};
+pub use outline::{Outlined, Outliner};
+pub use roots::{Origin, origin, roots};
+pub use values::{DefsAndUses, substitute};
+
+use ptxir_core::{Ir, Op};
+
+/// The ops of a scope at every depth, each before those that it holds.
+fn walk(ir: &Ir, scope: &[Op]) -> impl Iterator<Item = Op> {
+    scope.iter().flat_map(|&op| ir.walk(op))
+}
