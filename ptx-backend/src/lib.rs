@@ -30,6 +30,8 @@ pub use schedule::ScheduleKernels;
 
 /// Marks a function as a kernel.
 const KERNEL: &str = "ptx.kernel";
+/// Marks a function that only allocates buffers and launches kernels, so that the passes for tensors leave it alone.
+const HOST: &str = "ptx.host";
 /// The threads in a block of a scheduled kernel.
 const BLOCK: &str = "ptx.block";
 /// Marks an argument that nothing writes while the kernel runs.

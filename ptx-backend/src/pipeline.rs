@@ -51,7 +51,10 @@ pub fn pipeline(options: &CompileOptions) -> PassManager {
 
     let kernels = passes.nest("func.func");
     kernels.add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
-    kernels.add(Canonicalize::default()).add(Cse::default()).add(ConvertScfToCf::default());
+    kernels.add(Canonicalize::default()).add(Cse::default());
+    let mut to_branches = ConvertScfToCf::default();
+    to_branches.only_with = Some(crate::KERNEL.to_owned());
+    kernels.add(to_branches);
 
     passes.add(ConvertToPtx::default());
     passes

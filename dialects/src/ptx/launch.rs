@@ -1,19 +1,39 @@
 //! What the host does: launching kernels.
 
-use ptxir_core::constraints::{DenseI64Array, FlatSymbolRefAttr, RankedMemRef};
+use ptxir_core::constraints::{AnyType, DenseI64Array, FlatSymbolRefAttr, I64Attr, Index};
 use ptxir_core::interfaces::VerifySymbolUses;
-use ptxir_core::{Ir, Op, Result, SymbolTables, View, ensure, op};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTables, Value, View, ensure, op};
+use ptxir_parser::INDEX_LIST;
 
 use crate::func::Func;
+use crate::shaped::verify_mixed;
+
+const MOST_BLOCKS: [i64; 3] = [i32::MAX as i64, 65535, 65535];
+const MOST_SHARED_BYTES: i64 = 227 * 1024;
 
 op! {
-    /// Runs a kernel on a grid of blocks, after the launches before it have finished.
+    /// Runs a kernel on a grid of blocks, after the launches before it have finished. If an extent of the grid is an
+    /// operand below 1, nothing runs. A memref is passed as its address alone.
     Launch = "ptx.launch" {
-        operands: { arguments: [RankedMemRef] },
-        attributes: { kernel: FlatSymbolRefAttr, grid: DenseI64Array, block: DenseI64Array },
-        syntax: "$kernel `grid` $grid `block` $block `(` $arguments `)` attr-dict (`:` type($arguments)^)?",
+        operands: { dynamic_grid: [Index], arguments: [AnyType] },
+        attributes: { kernel: FlatSymbolRefAttr, grid: DenseI64Array, block: DenseI64Array, shared_bytes: I64Attr = 0 },
+        syntax: "$kernel `grid` custom<INDEX_LIST>($dynamic_grid, $grid) `block` $block (`shared` $shared_bytes^)?
+                 ` ` `(` $arguments `)` attr-dict (`:` type($arguments)^)?",
         verify: verify_launch,
         implements: [VerifySymbolUses(verify_kernel)],
+    }
+}
+
+impl Launch {
+    /// Launches blocks of `threads` threads along x. `grid` has up to three extents, which may be constants.
+    pub fn create(b: &mut Builder, kernel: &str, grid: &[Value], threads: i64, arguments: &[Value]) -> Self {
+        let (mut extents, mut operands) = ([1; 3], Vec::new());
+        for (axis, &value) in grid.iter().enumerate() {
+            let known = b.constant_int(value).filter(|extent| (1..=MOST_BLOCKS[axis]).contains(extent));
+            extents[axis] = known.unwrap_or(DYNAMIC);
+            operands.extend(known.is_none().then_some(value));
+        }
+        Self::build(b, &operands, arguments, kernel, &extents, &[threads, 1, 1])
     }
 }
 
@@ -21,11 +41,14 @@ fn verify_launch(launch: Launch, ir: &Ir) -> Result<()> {
     let fits = |sizes: &[i64], limits: [i64; 3]| {
         sizes.len() == 3 && sizes.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size))
     };
-    let (grid, block) = (launch.grid(ir), launch.block(ir));
-    let grid_fits = fits(grid, [i32::MAX.into(), 65535, 65535]);
-    ensure!(ir, launch, grid_fits, "has a grid of {grid:?}, but the limits are [2147483647, 65535, 65535]");
+    let (grid, block, shared) = (launch.grid(ir), launch.block(ir), launch.shared_bytes(ir));
+    verify_mixed(ir, launch, "extent", grid, launch.dynamic_grid(ir))?;
+    let known: Vec<i64> = grid.iter().map(|&extent| if extent == DYNAMIC { 1 } else { extent }).collect();
+    ensure!(ir, launch, fits(&known, MOST_BLOCKS), "has a grid of {known:?}, but the limits are {MOST_BLOCKS:?}");
     let block_fits = fits(block, [1024, 1024, 64]) && block.iter().product::<i64>() <= 1024;
     ensure!(ir, launch, block_fits, "has a block of {block:?}, but the limits are [1024, 1024, 64] and 1024 in all");
+    let shared_fits = (0..=MOST_SHARED_BYTES).contains(&shared);
+    ensure!(ir, launch, shared_fits, "has {shared} bytes of shared memory, but the limit is {MOST_SHARED_BYTES}");
     Ok(())
 }
 

@@ -10,11 +10,17 @@ use crate::{Conversion, Pass, pass};
 
 pass! {
     /// Lowers the `scf` dialect to `cf`. Parallel loops become sequential.
-    ConvertScfToCf = "convert-scf-to-cf" {}
+    ConvertScfToCf = "convert-scf-to-cf" {
+        /// Does nothing unless the op that the pass runs on has this attribute.
+        only_with: Option<String> = None,
+    }
 }
 
 impl Pass for ConvertScfToCf {
     fn run(&self, ir: &mut Ir, op: Op) -> Result<()> {
+        if self.only_with.as_ref().is_some_and(|name| ir.attr(op, name).is_none()) {
+            return Ok(());
+        }
         Conversion::new(|ir, op| !ir.name(op).starts_with("scf.") || ir.regions(op).is_empty())
             .lower(lower_for)
             .lower(lower_if)

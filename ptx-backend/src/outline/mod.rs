@@ -26,6 +26,9 @@ impl Pass for OutlineKernels {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
         let mut outliner = Outliner { symbols: SymbolTable::new(ir, module), by_text: FxHashMap::default() };
         for host in hosts(ir, module) {
+            if ir.attr(host, crate::HOST).is_some() {
+                continue;
+            }
             supported::check(ir, host, &outliner.symbols)?;
             boundary::use_tensors(ir, host);
             outliner.function(ir, host)?;

@@ -28,16 +28,12 @@ impl Plan {
         Ok(plan)
     }
 
-    /// The plan as JSON, with a line for each buffer and each launch.
+    /// The plan as JSON, with a line for each buffer and each step.
     pub fn to_json(&self) -> String {
-        let weights = self.weights.as_ref().map(|name| format!("  \"weights\": {},\n", one_line(name)));
-        format!(
-            "{{\n  \"version\": {},\n{}  \"buffers\": {},\n  \"launches\": {}\n}}\n",
-            self.version,
-            weights.unwrap_or_default(),
-            line_each(&self.buffers),
-            line_each(&self.launches),
-        )
+        let mut text = Vec::new();
+        let mut serializer = Serializer::with_formatter(&mut text, Lines::default());
+        self.serialize(&mut serializer).expect("every key of a plan is a string");
+        String::from_utf8(text).expect("JSON is UTF-8") + "\n"
     }
 }
 
@@ -45,26 +41,67 @@ fn syntax_error(error: serde_json::Error) -> PlanError {
     PlanError::Syntax(error.to_string())
 }
 
-fn line_each(items: &[impl Serialize]) -> String {
-    if items.is_empty() {
-        return "[]".to_owned();
+/// The keys of the arrays that have a line for each item.
+const LISTS: [&str; 7] = ["buffers", "prologue", "launches", "do", "then", "else", "before"];
+
+/// JSON with a space after each comma and colon, and lines only in the outermost object and in [`LISTS`].
+#[derive(Default)]
+struct Lines {
+    /// For each open array and object, whether it has lines.
+    open: Vec<bool>,
+    is_after_list_key: bool,
+    is_empty: bool,
+}
+
+impl Lines {
+    fn begin(&mut self, out: &mut (impl io::Write + ?Sized), bracket: &[u8], has_lines: bool) -> io::Result<()> {
+        self.open.push(has_lines);
+        self.is_empty = true;
+        out.write_all(bracket)
     }
-    let lines: Vec<String> = items.iter().map(one_line).collect();
-    format!("[\n    {}\n  ]", lines.join(",\n    "))
+
+    fn end(&mut self, out: &mut (impl io::Write + ?Sized), bracket: &[u8]) -> io::Result<()> {
+        if self.open.pop() == Some(true) && !self.is_empty {
+            self.new_line(out)?;
+        }
+        self.is_empty = false;
+        out.write_all(bracket)
+    }
+
+    fn new_line(&self, out: &mut (impl io::Write + ?Sized)) -> io::Result<()> {
+        write!(out, "\n{:1$}", "", 2 * self.open.iter().filter(|&&has_lines| has_lines).count())
+    }
 }
 
-fn one_line(value: &impl Serialize) -> String {
-    let mut line = Vec::new();
-    value.serialize(&mut Serializer::with_formatter(&mut line, Spaced)).expect("every key of a plan is a string");
-    String::from_utf8(line).expect("JSON is UTF-8")
-}
+impl Formatter for Lines {
+    fn write_string_fragment<W: io::Write + ?Sized>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+        self.is_after_list_key = LISTS.contains(&fragment);
+        out.write_all(fragment.as_bytes())
+    }
 
-/// Compact JSON with a space after each comma and colon.
-struct Spaced;
+    fn begin_array<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.begin(out, b"[", self.is_after_list_key)
+    }
 
-impl Formatter for Spaced {
+    fn end_array<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.end(out, b"]")
+    }
+
+    fn begin_object<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.begin(out, b"{", self.open.is_empty())
+    }
+
+    fn end_object<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+        self.end(out, b"}")
+    }
+
     fn begin_array_value<W: io::Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
-        out.write_all(if first { b"" } else { b", " })
+        self.is_empty = false;
+        out.write_all(if first { b"" } else { b"," })?;
+        match self.open.last() {
+            Some(true) => self.new_line(out),
+            _ => out.write_all(if first { b"" } else { b" " }),
+        }
     }
 
     fn begin_object_key<W: io::Write + ?Sized>(&mut self, out: &mut W, first: bool) -> io::Result<()> {

@@ -14,6 +14,7 @@
 mod file;
 mod json;
 mod program;
+mod step;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use file::{FileError, read_text, write_file};
 pub use program::Program;
+pub use step::{Operator, Size, Step};
 pub use tensor::{DType, Tensor, TensorType, Tensors, read_tensors, write_tensors};
 pub use validate::PlanError;
 
@@ -30,7 +32,7 @@ pub use validate::PlanError;
 pub const VERSION: u32 = 1;
 
 /// The buffers of a program, and the kernel launches that fill them.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Plan {
@@ -38,18 +40,27 @@ pub struct Plan {
     pub version: u32,
     /// The name of the safetensors file, beside the plan's own, that holds the [`Role::Constant`] buffers.
     /// [`Program::save`] chooses it.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weights: Option<String>,
     /// Every allocation in global memory.
     pub buffers: Vec<Buffer>,
-    /// The launches, each of which ends before the next begins.
-    pub launches: Vec<Launch>,
+    /// What is computed and checked from the inputs, before any buffer is allocated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub prologue: Vec<Step>,
+    /// The launches, each of which ends before the next begins, and the steps that control them.
+    pub launches: Vec<Step>,
 }
 
 impl Plan {
     /// A plan of the current version. [`Plan::validate`] checks it.
     pub fn new(buffers: Vec<Buffer>, launches: Vec<Launch>) -> Self {
-        Self { version: VERSION, weights: None, buffers, launches }
+        let launches = launches.into_iter().map(Step::Launch).collect();
+        Self { version: VERSION, weights: None, buffers, prologue: Vec::new(), launches }
+    }
+
+    /// Every launch in the order of the text, once each, even if it is inside a loop or a branch.
+    pub fn all_launches(&self) -> impl Iterator<Item = &Launch> {
+        Step::walk(&self.launches).filter_map(|step| if let Step::Launch(launch) = step { Some(launch) } else { None })
     }
 
     /// The buffers that the caller supplies, in order.
@@ -77,21 +88,29 @@ pub struct Buffer {
     pub name: String,
     /// The element type.
     pub dtype: DType,
-    /// The extents, outermost first.
-    pub shape: Vec<u64>,
+    /// The extents, outermost first. In a buffer from the caller, a name stands for the extent that is given.
+    pub shape: Vec<Size>,
     /// Where its contents come from and go to.
     pub role: Role,
 }
 
 impl Buffer {
-    /// Describes a buffer.
+    /// Describes a buffer of a known shape.
     pub fn new(name: impl Into<String>, dtype: DType, shape: impl Into<Vec<u64>>, role: Role) -> Self {
-        Self { name: name.into(), dtype, shape: shape.into(), role }
+        let shape = shape.into().into_iter().map(|extent| Size::Known(extent.try_into().unwrap_or(i64::MAX))).collect();
+        Self { name: name.into(), dtype, shape, role }
     }
 
-    /// The element type and shape together.
-    pub fn ty(&self) -> TensorType {
-        TensorType::new(self.dtype, self.shape.clone())
+    /// The element type and shape together, if the shape is known before the program runs.
+    pub fn ty(&self) -> Option<TensorType> {
+        let shape: Option<Vec<u64>> = self.shape.iter().map(|extent| extent.known()?.try_into().ok()).collect();
+        Some(TensorType::new(self.dtype, shape?))
+    }
+
+    /// The type as MLIR writes it, such as `tensor<?x8xf32>`.
+    pub fn describe_type(&self) -> String {
+        let extent = |size: &Size| size.known().map_or("?x".to_owned(), |extent| format!("{extent}x"));
+        format!("tensor<{}{}>", self.shape.iter().map(extent).collect::<String>(), self.dtype)
     }
 }
 
@@ -119,8 +138,8 @@ pub enum Role {
 pub struct Launch {
     /// The name of an `.entry` in the PTX.
     pub kernel: String,
-    /// Blocks along x, y and z, at least 1 each.
-    pub grid: [u32; 3],
+    /// Blocks along x, y and z. A known extent is at least 1; if a named one is less, the launch is skipped.
+    pub grid: [Size; 3],
     /// Threads of a block along x, y and z, at least 1 each.
     pub block: [u32; 3],
     /// Bytes of dynamic shared memory a block.
@@ -131,9 +150,18 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The most blocks along x, y and z.
+    pub const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+
     /// A launch without dynamic shared memory.
     pub fn new(kernel: impl Into<String>, grid: [u32; 3], block: [u32; 3], args: Vec<Arg>) -> Self {
-        Self { kernel: kernel.into(), grid, block, shared_bytes: 0, args }
+        Self {
+            kernel: kernel.into(),
+            grid: grid.map(|extent| Size::Known(extent.into())),
+            block,
+            shared_bytes: 0,
+            args,
+        }
     }
 
     /// The same launch with `bytes` of dynamic shared memory a block.
@@ -150,10 +178,14 @@ impl Launch {
 pub enum Arg {
     /// The 64-bit global address of the buffer with this name, a multiple of 256.
     Buffer(String),
-    /// A 32-bit integer.
-    I32(i32),
-    /// A 64-bit integer.
-    I64(i64),
+    /// The low 8 bits of a number.
+    I8(Size),
+    /// The low 16 bits of a number.
+    I16(Size),
+    /// The low 32 bits of a number.
+    I32(Size),
+    /// A 64-bit number.
+    I64(Size),
     /// A finite 32-bit float.
     F32(f32),
 }

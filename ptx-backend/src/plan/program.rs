@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::file::{Staged, is_stream};
-use super::{FileError, Plan, PlanError, Tensor, Tensors, read_tensors, read_text, write_tensors};
+use super::{Buffer, FileError, Plan, PlanError, Tensor, TensorType, Tensors, read_tensors, read_text, write_tensors};
 
 /// PTX with all that is needed to run it.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,15 +92,19 @@ impl Program {
         }
         let mut weights = Tensors::new();
         for buffer in self.plan.constants() {
-            let wrong =
-                |problem| PlanError::buffer(&buffer.name, format!("is a constant {}, but {problem}", buffer.ty()));
+            let ty = constant_type(buffer);
+            let wrong = |problem| PlanError::buffer(&buffer.name, format!("is a constant {ty}, but {problem}"));
             let bytes = self.constants.get(&buffer.name).ok_or_else(|| wrong("has no contents".to_owned()))?;
             let tensor =
-                Tensor::new(buffer.ty(), bytes.clone()).ok_or_else(|| wrong(format!("has {} bytes", bytes.len())))?;
+                Tensor::new(ty.clone(), bytes.clone()).ok_or_else(|| wrong(format!("has {} bytes", bytes.len())))?;
             weights.insert(buffer.name.clone(), tensor);
         }
         Ok(weights)
     }
+}
+
+fn constant_type(buffer: &Buffer) -> TensorType {
+    buffer.ty().expect("a valid plan's constants have known shapes")
 }
 
 fn weights_name(plan_path: &Path) -> Result<String, FileError> {
@@ -114,7 +118,7 @@ fn read_constants(plan: &Plan, path: &Path) -> Result<BTreeMap<String, Arc<[u8]>
     let weights = read_tensors(path)?;
     plan.constants()
         .map(|buffer| {
-            let (name, wanted) = (&buffer.name, buffer.ty());
+            let (name, wanted) = (&buffer.name, constant_type(buffer));
             let found = match weights.get(name) {
                 Some(tensor) if *tensor.ty() == wanted => return Ok((name.clone(), tensor.bytes().clone())),
                 Some(tensor) => tensor.ty().to_string(),

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Arg, Buffer, Launch, Plan, VERSION};
+use super::{Arg, Buffer, Launch, Plan, Role, Size, Step, VERSION};
 
 // CUDA's limits, the same from sm_80 to sm_90a.
-const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 const MAX_THREADS: u32 = 1024;
 /// What the roomiest target, sm_90, gives a block.
@@ -34,6 +33,9 @@ pub enum PlanError {
         /// The rest of the sentence.
         problem: String,
     },
+    /// A step other than a launch is wrong.
+    #[error("a step of the plan {0}")]
+    Step(String),
     /// A launch is wrong.
     #[error("launch {index} of `{kernel}`: {problem}")]
     Launch {
@@ -59,17 +61,23 @@ impl Plan {
             return Err(PlanError::Version(self.version));
         }
         self.check_weights().map_err(PlanError::Weights)?;
-        let mut names = FxHashSet::default();
+        let mut scope = Scope::default();
         for buffer in &self.buffers {
-            if !names.insert(buffer.name.as_str()) {
+            if scope.buffers.insert(&buffer.name, buffer).is_some() {
                 return Err(PlanError::buffer(&buffer.name, "is declared twice"));
             }
             check_buffer(buffer).map_err(|problem| PlanError::buffer(&buffer.name, problem))?;
         }
-        self.launches.iter().enumerate().try_for_each(|(index, launch)| {
-            let kernel = &launch.kernel;
-            check_launch(launch, &names).map_err(|problem| PlanError::Launch { index, kernel: kernel.clone(), problem })
-        })
+        for input in self.inputs() {
+            scope.names.extend(input.shape.iter().filter_map(Size::name));
+            scope.names.extend(input.shape.is_empty().then_some(input.name.as_str()));
+        }
+        Step::walk(&self.prologue).try_for_each(|step| scope.check_early(step))?;
+        scope.check_steps(&self.prologue)?;
+        let late: FxHashSet<&str> = Step::walk(&self.launches).filter_map(Step::allocated).collect();
+        let mut early = self.buffers.iter().filter(|buffer| !late.contains(buffer.name.as_str()));
+        early.try_for_each(|buffer| scope.check_shape(buffer))?;
+        scope.check_steps(&self.launches)
     }
 
     fn check_weights(&self) -> Result<(), String> {
@@ -87,13 +95,88 @@ fn check_buffer(buffer: &Buffer) -> Result<(), String> {
     if buffer.name == "__metadata__" {
         return Err("has a name that safetensors reserves".to_owned());
     }
-    let ty = buffer.ty();
-    ty.size_bytes().map(drop).ok_or_else(|| format!("is too large: the size of {ty} overflows 63 bits"))
+    if buffer.shape.iter().any(|extent| extent.known().is_some_and(|extent| extent < 0)) {
+        return Err("has a negative extent".to_owned());
+    }
+    match buffer.ty() {
+        Some(ty) if ty.size_bytes().is_none() => Err(format!("is too large: the size of {ty} overflows 63 bits")),
+        None if buffer.role == Role::Constant => Err("is a constant, so its shape must be known".to_owned()),
+        _ => Ok(()),
+    }
 }
 
-fn check_launch(launch: &Launch, buffers: &FxHashSet<&str>) -> Result<(), String> {
-    check_extents("grid", launch.grid, MAX_GRID)?;
-    check_extents("block", launch.block, MAX_BLOCK)?;
+/// What the text of a plan has declared so far.
+#[derive(Default)]
+struct Scope<'a> {
+    buffers: FxHashMap<&'a str, &'a Buffer>,
+    names: FxHashSet<&'a str>,
+    launches: usize,
+}
+
+impl<'a> Scope<'a> {
+    fn buffer(&self, name: &str) -> Result<&'a Buffer, String> {
+        self.buffers.get(name).copied().ok_or_else(|| format!("names the unknown buffer `{name}`"))
+    }
+
+    fn check_names<'s>(&self, sizes: impl IntoIterator<Item = &'s Size>) -> Result<(), String> {
+        let unknown = sizes.into_iter().filter_map(Size::name).find(|name| !self.names.contains(name));
+        unknown.map_or(Ok(()), |name| Err(format!("uses `{name}`, which has no value yet")))
+    }
+
+    fn check_shape(&self, buffer: &Buffer) -> Result<(), PlanError> {
+        self.check_names(&buffer.shape).map_err(|problem| PlanError::buffer(&buffer.name, problem))
+    }
+
+    fn check_early(&self, step: &Step) -> Result<(), PlanError> {
+        let needs_device = match step {
+            Step::Read { buffer, .. } => !has_contents(self.buffer(buffer).map_err(PlanError::Step)?),
+            _ => matches!(step, Step::Launch(_) | Step::Allocate { .. }),
+        };
+        if needs_device { Err(PlanError::Step("is in the prologue, but needs the device".to_owned())) } else { Ok(()) }
+    }
+
+    fn check_steps(&mut self, steps: &'a [Step]) -> Result<(), PlanError> {
+        for step in steps {
+            let [first, second] = step.bodies();
+            match step {
+                Step::Launch(launch) => {
+                    let (index, kernel) = (self.launches, &launch.kernel);
+                    let blame = |problem| PlanError::Launch { index, kernel: kernel.clone(), problem };
+                    check_launch(launch, self).and_then(|()| self.check_names(step.operands())).map_err(blame)?;
+                    self.launches += 1;
+                }
+                Step::Let { name, op, args } if args.len() != op.arity() => {
+                    return Err(PlanError::Step(format!("needs {} arguments to compute `{name}`", op.arity())));
+                }
+                Step::Read { buffer, .. } => drop(self.buffer(buffer).map_err(PlanError::Step)?),
+                Step::Allocate { buffer } => {
+                    let buffer = self.buffer(buffer).map_err(PlanError::Step)?;
+                    if has_contents(buffer) {
+                        return Err(PlanError::buffer(&buffer.name, "has contents, so no step may allocate it"));
+                    }
+                    self.check_shape(buffer)?;
+                }
+                _ => {}
+            }
+            // The test of a `while` comes after its first body.
+            let (before, after) = if matches!(step, Step::While { .. }) { (first, &[][..]) } else { (&[][..], first) };
+            self.check_steps(before)?;
+            self.check_names(step.operands()).map_err(PlanError::Step)?;
+            self.names.extend(step.assigned());
+            self.check_steps(after)?;
+            self.check_steps(second)?;
+        }
+        Ok(())
+    }
+}
+
+fn has_contents(buffer: &Buffer) -> bool {
+    !matches!(buffer.role, Role::Output | Role::Temp)
+}
+
+fn check_launch(launch: &Launch, scope: &Scope) -> Result<(), String> {
+    check_extents("grid", launch.grid.each_ref().map(|extent| extent.known().unwrap_or(1)), Launch::MAX_GRID)?;
+    check_extents("block", launch.block.map(i64::from), MAX_BLOCK)?;
     let threads: u32 = launch.block.iter().product();
     if threads > MAX_THREADS {
         return Err(format!("block {:?} has {threads} threads; the limit is {MAX_THREADS}", launch.block));
@@ -102,15 +185,13 @@ fn check_launch(launch: &Launch, buffers: &FxHashSet<&str>) -> Result<(), String
         return Err(format!("shared_bytes is {}; the limit is {MAX_SHARED_BYTES}", launch.shared_bytes));
     }
     launch.args.iter().enumerate().try_for_each(|(index, arg)| match arg {
-        Arg::Buffer(name) if !buffers.contains(name.as_str()) => {
-            Err(format!("argument {index} names the unknown buffer `{name}`"))
-        }
+        Arg::Buffer(name) => scope.buffer(name).map(drop).map_err(|problem| format!("argument {index} {problem}")),
         Arg::F32(value) if !value.is_finite() => Err(format!("argument {index} is {value}, which JSON cannot hold")),
         _ => Ok(()),
     })
 }
 
-fn check_extents(what: &str, extents: [u32; 3], limits: [u32; 3]) -> Result<(), String> {
-    let fits = extents.iter().zip(limits).all(|(extent, limit)| (1..=limit).contains(extent));
+fn check_extents(what: &str, extents: [i64; 3], limits: [u32; 3]) -> Result<(), String> {
+    let fits = extents.iter().zip(limits).all(|(extent, limit)| (1..=limit.into()).contains(extent));
     fits.then_some(()).ok_or_else(|| format!("{what} {extents:?} is not between [1, 1, 1] and {limits:?}"))
 }

@@ -119,6 +119,7 @@ fn launch_kernels(
     symbols: &mut SymbolTable,
 ) -> Result<()> {
     let entry = host.entry(ir).expect("only functions with bodies launch");
+    crate::host::mark_tensor_arguments(ir, host);
     for argument in ir.arguments(entry).to_vec() {
         make_memref(ir, argument);
     }
@@ -133,7 +134,7 @@ fn launch_kernels(
             let buffers: Vec<Value> = types.iter().map(|&ty| Alloc::emit(b, &[], &[], ty)).collect();
             if geometry.blocks > 0 {
                 let arguments = [call.arguments(b), &buffers].concat();
-                Launch::build(b, &arguments, kernel, &[geometry.blocks, 1, 1], &[geometry.threads, 1, 1]);
+                Launch::build(b, &[], &arguments, kernel, &[geometry.blocks, 1, 1], &[geometry.threads, 1, 1]);
             }
             b.replace_op(op, &buffers);
         } else if let Some(&tensor) = tensors.first() {

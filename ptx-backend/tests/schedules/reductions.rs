@@ -54,8 +54,8 @@ fn few_long_rows_are_split_across_blocks() {
         let p = &mut Program::new(0);
         let x = p.input(&shape, DType::I32);
         let total = p.reduce(Binary::Add, &x, &[axis]);
-        let launches = p.check(&[&total]).plan.launches;
-        assert!(launches.len() == 2 && launches[0].grid[0] > 3, "{shape:?}: {launches:?}");
+        let launches: Vec<_> = p.check(&[&total]).plan.all_launches().cloned().collect();
+        assert!(launches.len() == 2 && launches[0].grid[0].known() > Some(3), "{shape:?}: {launches:?}");
     }
 }
 

@@ -16,7 +16,7 @@ fn check_traffic(name: &str, sizes: &[(&str, &str)]) {
 
     let buffers = program.plan.buffers.iter().filter(|buffer| buffer.role != Role::Temp);
     let sectors: Vec<_> =
-        buffers.map(|buffer| (&buffer.name, buffer.ty().size_bytes().unwrap().div_ceil(32))).collect();
+        buffers.map(|buffer| (&buffer.name, buffer.ty().unwrap().size_bytes().unwrap().div_ceil(32))).collect();
     let (least, largest) =
         (sectors.iter().map(|entry| entry.1).sum::<u64>(), sectors.iter().map(|entry| entry.1).max());
     let stats = simulator.stats();

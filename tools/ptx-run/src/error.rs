@@ -22,7 +22,7 @@ pub enum Error {
         /// The input's name.
         name: String,
         /// The type that the plan declares.
-        wanted: TensorType,
+        wanted: String,
     },
     /// An input has the wrong element type or shape.
     #[error("error: input `{name}` is {found}, but the program needs {wanted}")]
@@ -32,8 +32,14 @@ pub enum Error {
         /// The type given.
         found: TensorType,
         /// The type that the plan declares.
-        wanted: TensorType,
+        wanted: String,
     },
+    /// The inputs fail a check of the program's, or lead to a size that cannot be.
+    #[error("error: {0}")]
+    Sizes(String),
+    /// The loops of the plan made more trips than the device allows.
+    #[error("error: the loops of the plan did not end within {0} trips")]
+    TripLimit(u64),
     /// The buffers do not fit the device.
     #[error("error: the buffers take {}, but the device's limit is {}", BinaryBytes(*needed), BinaryBytes(*limit))]
     Memory {

@@ -1,61 +1,225 @@
 //! What a plan means, for every device.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use ptxir_backend::plan::{Arg, Buffer, Launch, Plan, Program, Role, Tensor, Tensors};
+use ptxir_backend::plan::{Arg, Buffer, Launch, Plan, Program, Role, Size, Step, Tensor, TensorType, Tensors};
 
 use crate::data::element::index_of;
-use crate::{Device, Error, Param};
+use crate::data::random::random_type;
+use crate::values::{Values, number};
+use crate::{Device, Dispatch, Error, Param};
 
 /// Runs `program` on `inputs`, and returns its `output` and `inout` buffers.
 ///
 /// Tensors that the program has no use for are ignored.
 pub fn run(device: &mut dyn Device, program: &Program, inputs: &Tensors) -> Result<Tensors, Error> {
-    let execution = Execution::new(program, inputs)?;
+    let mut execution = Execution::new(program, inputs)?;
     execution.load(device)?;
-    execution.launches.iter().try_for_each(|(launch, params)| device.launch(launch, params))?;
+    execution.run(device)?;
     execution.outputs(device)
 }
 
-/// Refuses a plan whose buffers do not fit `device`. [`run`] does so too; this can be asked before making inputs.
+/// Refuses a plan whose random inputs and buffers of known sizes do not fit `device`. [`run`] checks all buffers, but
+/// this can be asked before making inputs.
 pub fn check_memory(device: &dyn Device, plan: &Plan) -> Result<(), Error> {
-    let needed = plan.buffers.iter().map(size_bytes).fold(0, u64::saturating_add);
+    let others = plan.buffers.iter().filter(|buffer| !is_given(buffer)).filter_map(Buffer::ty);
+    check_types(device, &plan.inputs().map(random_type).chain(others).collect::<Vec<_>>())
+}
+
+fn check_types<'a>(device: &dyn Device, types: impl IntoIterator<Item = &'a TensorType>) -> Result<(), Error> {
+    let needed = types.into_iter().map(size_bytes).fold(0, u64::saturating_add);
     let limit = device.memory_limit();
     if needed > limit { Err(Error::Memory { needed, limit }) } else { Ok(()) }
 }
 
-fn size_bytes(buffer: &Buffer) -> u64 {
-    buffer.ty().size_bytes().unwrap_or(u64::MAX)
+fn size_bytes(ty: &TensorType) -> u64 {
+    ty.size_bytes().unwrap_or(u64::MAX)
+}
+
+fn is_given(buffer: &Buffer) -> bool {
+    matches!(buffer.role, Role::Input | Role::InOut)
 }
 
 /// A valid program with valid inputs, and its buffers numbered as a [`Device`] numbers them.
 pub(crate) struct Execution<'a> {
     program: &'a Program,
+    numbers: HashMap<&'a str, usize>,
     /// What each buffer holds before the first launch.
     contents: Vec<Option<&'a [u8]>>,
-    pub(crate) launches: Vec<(&'a Launch, Vec<Param>)>,
+    /// The type of each buffer that is allocated.
+    types: Vec<Option<TensorType>>,
+    values: Values<'a>,
+    trips: u64,
+    trip_limit: u64,
+}
+
+/// Where steps take effect.
+enum Target<'d, 'a> {
+    Device(&'d mut dyn Device),
+    /// The launches are only listed.
+    List(Vec<Dispatch<'a>>),
 }
 
 impl<'a> Execution<'a> {
     pub(crate) fn new(program: &'a Program, inputs: &'a Tensors) -> Result<Self, Error> {
         program.validate()?;
-        let Plan { buffers, launches, .. } = &program.plan;
-        let contents =
-            buffers.iter().map(|buffer| initial_contents(buffer, program, inputs)).collect::<Result<_, _>>()?;
-        let numbers = buffers.iter().enumerate().map(|(number, buffer)| (buffer.name.as_str(), number)).collect();
-        let launches =
-            launches.iter().map(|launch| Ok((launch, params(launch, &numbers)?))).collect::<Result<_, Error>>()?;
-        Ok(Self { program, contents, launches })
+        let (buffers, values) = (&program.plan.buffers, Values::bind(&program.plan, inputs)?);
+        let contents = |buffer: &Buffer| match is_given(buffer) {
+            true => Some(&**inputs[&buffer.name].bytes()),
+            false => program.constants.get(&buffer.name).map(|bytes| &**bytes),
+        };
+        Ok(Self {
+            program,
+            numbers: buffers.iter().enumerate().map(|(number, buffer)| (buffer.name.as_str(), number)).collect(),
+            contents: buffers.iter().map(contents).collect(),
+            types: Vec::new(),
+            values,
+            trips: 0,
+            trip_limit: u64::MAX,
+        })
     }
 
-    /// Makes `device` ready for the first launch.
-    pub(crate) fn load(&self, device: &mut dyn Device) -> Result<(), Error> {
-        check_memory(device, &self.program.plan)?;
+    /// Runs the prologue, and makes `device` ready for the first launch.
+    pub(crate) fn load(&mut self, device: &mut dyn Device) -> Result<(), Error> {
+        let plan = &self.program.plan;
+        self.trip_limit = device.trip_limit();
+        self.steps(&plan.prologue, &mut Target::List(Vec::new()))?;
+        let late: HashSet<&str> = Step::walk(&plan.launches).filter_map(Step::allocated).collect();
+        let early_type = |buffer: &'a Buffer| (!late.contains(&*buffer.name)).then(|| self.values.type_of(buffer));
+        self.types = plan.buffers.iter().map(|buffer| early_type(buffer).transpose()).collect::<Result<_, _>>()?;
+        check_types(device, self.types.iter().flatten())?;
         device.load(&self.program.ptx)?;
-        for buffer in &self.program.plan.buffers {
-            device.allocate(&buffer.name, size_bytes(buffer) as usize)?;
+        for (number, (buffer, ty)) in plan.buffers.iter().zip(&self.types).enumerate() {
+            device.allocate(number, &buffer.name, ty.as_ref().map_or(0, size_bytes) as usize)?;
         }
         self.upload(device, |_| true)
+    }
+
+    pub(crate) fn run(&mut self, device: &mut dyn Device) -> Result<(), Error> {
+        self.launches(&mut Target::Device(device))
+    }
+
+    /// The launches of a run, unless they depend on what the device does.
+    pub(crate) fn dispatches(&mut self) -> Result<Option<Vec<Dispatch<'a>>>, Error> {
+        let mut steps = Step::walk(&self.program.plan.launches);
+        if steps.any(|step| matches!(step, Step::Read { .. } | Step::Allocate { .. })) {
+            return Ok(None);
+        }
+        let mut target = Target::List(Vec::new());
+        self.launches(&mut target)?;
+        Ok(if let Target::List(list) = target { Some(list) } else { None })
+    }
+
+    fn launches(&mut self, target: &mut Target<'_, 'a>) -> Result<(), Error> {
+        let start = self.values.clone();
+        self.steps(&self.program.plan.launches, target)?;
+        self.values = start;
+        Ok(())
+    }
+
+    fn steps(&mut self, steps: &'a [Step], target: &mut Target<'_, 'a>) -> Result<(), Error> {
+        steps.iter().try_for_each(|step| self.step(step, target))
+    }
+
+    fn step(&mut self, step: &'a Step, target: &mut Target<'_, 'a>) -> Result<(), Error> {
+        match step {
+            Step::Launch(launch) => match (self.dispatch(launch)?, target) {
+                (Some(dispatch), Target::Device(device)) => device.launch(&dispatch)?,
+                (Some(dispatch), Target::List(list)) => list.push(dispatch),
+                (None, _) => {}
+            },
+            Step::Let { name, op, args } => {
+                let numbers = args.iter().map(|arg| self.values.get(arg)).collect::<Result<Vec<_>, _>>()?;
+                let by_zero = || self.values.blame("the program divides by zero".to_owned(), &args[1..]);
+                self.values.set(name, op.apply(&numbers).ok_or_else(by_zero)?);
+            }
+            Step::Assert { test, message } => {
+                if self.values.get(test)? == 0 {
+                    return Err(self.values.blame(format!("assertion failed: {message}"), [test]));
+                }
+            }
+            Step::Read { name, buffer, at } => {
+                let element = self.read(self.numbers[buffer.as_str()], at, target)?;
+                self.values.set(name, element);
+            }
+            Step::Allocate { buffer } => {
+                let Target::Device(device) = target else { unreachable!("such a plan is never only listed") };
+                let number = self.numbers[buffer.as_str()];
+                let ty = self.values.type_of(&self.program.plan.buffers[number])?;
+                let size = size_bytes(&ty);
+                if self.types[number].replace(ty).as_ref().map_or(0, size_bytes) != size {
+                    check_types(*device, self.types.iter().flatten())?;
+                    device.allocate(number, buffer, size as usize)?;
+                }
+            }
+            Step::For { name, from, to, step: stride, body } => {
+                let (from, to, by) = (self.values.get(from)?, self.values.get(to)?, self.values.get(stride)?);
+                if by < 1 && from < to {
+                    return Err(self.values.blame(format!("a loop has the step {by}"), [stride]));
+                }
+                for counter in (from..to).step_by(by.max(1) as usize) {
+                    self.values.set(name, counter);
+                    self.trip(body, target)?;
+                }
+            }
+            Step::If { test, then, otherwise } => {
+                self.steps(if self.values.get(test)? != 0 { then } else { otherwise }, target)?;
+            }
+            Step::While { before, test, body } => loop {
+                self.steps(before, target)?;
+                if self.values.get(test)? == 0 {
+                    break;
+                }
+                self.trip(body, target)?;
+            },
+            other => return Err(Error::Device(format!("cannot run {other:?}"))),
+        }
+        Ok(())
+    }
+
+    fn trip(&mut self, body: &'a [Step], target: &mut Target<'_, 'a>) -> Result<(), Error> {
+        self.trips += 1;
+        if self.trips > self.trip_limit { Err(Error::TripLimit(self.trip_limit)) } else { self.steps(body, target) }
+    }
+
+    fn read(&self, buffer: usize, at: &'a Size, target: &mut Target) -> Result<i64, Error> {
+        let Buffer { name, dtype, role, .. } = &self.program.plan.buffers[buffer];
+        let fetched = match target {
+            Target::Device(device) if !matches!(role, Role::Input | Role::Constant) => Some(device.read(buffer)?),
+            _ => None,
+        };
+        let (bytes, position) = (fetched.as_deref().or(self.contents[buffer]).unwrap_or(&[]), self.values.get(at)?);
+        let element = usize::try_from(position).ok().and_then(|at| bytes.chunks_exact(dtype.size_bytes()).nth(at));
+        let outside = || self.values.blame(format!("the program reads element {position}, outside `{name}`"), [at]);
+        Ok(number(*dtype, element.ok_or_else(outside)?))
+    }
+
+    /// The launch with its numbers filled in, unless its grid is empty.
+    fn dispatch(&self, launch: &'a Launch) -> Result<Option<Dispatch<'a>>, Error> {
+        let Launch { ref kernel, block, shared_bytes, .. } = *launch;
+        let grid = launch.grid.iter().map(|extent| self.values.get(extent)).collect::<Result<Vec<_>, _>>()?;
+        if grid.iter().any(|&extent| extent < 1) {
+            return Ok(None);
+        }
+        if grid.iter().zip(Launch::MAX_GRID).any(|(&extent, limit)| extent > limit.into()) {
+            let problem = format!("`{kernel}` needs a grid of {grid:?}, but the limits are {:?}", Launch::MAX_GRID);
+            return Err(self.values.blame(problem, &launch.grid));
+        }
+        let params = launch.args.iter().map(|arg| self.param(arg)).collect::<Result<_, _>>()?;
+        Ok(Some(Dispatch { kernel, grid: [0, 1, 2].map(|axis| grid[axis] as u32), block, shared_bytes, params }))
+    }
+
+    fn param(&self, arg: &Arg) -> Result<Param, Error> {
+        let low = |size, bytes: usize| Ok(Param::Bytes(self.values.get(size)?.to_le_bytes()[..bytes].into()));
+        match arg {
+            Arg::Buffer(name) => Ok(Param::Buffer(self.numbers[name.as_str()])),
+            Arg::I8(size) => low(size, 1),
+            Arg::I16(size) => low(size, 2),
+            Arg::I32(size) => low(size, 4),
+            Arg::I64(size) => low(size, 8),
+            Arg::F32(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
+            other => Err(Error::Device(format!("cannot pass {other:?} to a kernel"))),
+        }
     }
 
     /// Undoes what the launches did to the inputs, so that they can run again.
@@ -74,42 +238,20 @@ impl<'a> Execution<'a> {
 
     fn outputs(&self, device: &mut dyn Device) -> Result<Tensors, Error> {
         let mut outputs = Tensors::new();
-        for (number, buffer) in self.program.plan.buffers.iter().enumerate() {
+        for (number, (buffer, ty)) in self.program.plan.buffers.iter().zip(&self.types).enumerate() {
             if !matches!(buffer.role, Role::Output | Role::InOut) {
                 continue;
             }
             let name = buffer.name.clone();
+            let ty = ty.clone().ok_or_else(|| Error::Sizes(format!("no step has allocated `{name}`")))?;
             if let Some(offset) = device.first_unwritten(number) {
-                let index = index_of(offset / buffer.dtype.size_bytes(), &buffer.shape);
+                let index = index_of(offset / buffer.dtype.size_bytes(), &ty.shape);
                 return Err(Error::Unwritten { name, index });
             }
-            let tensor = Tensor::new(buffer.ty(), device.read(number)?)
+            let tensor = Tensor::new(ty, device.read(number)?)
                 .ok_or_else(|| Error::Device(format!("the device returned the wrong number of bytes for `{name}`")))?;
             outputs.insert(name, tensor);
         }
         Ok(outputs)
     }
-}
-
-fn initial_contents<'a>(buffer: &Buffer, program: &'a Program, inputs: &'a Tensors) -> Result<Option<&'a [u8]>, Error> {
-    if !matches!(buffer.role, Role::Input | Role::InOut) {
-        return Ok(program.constants.get(&buffer.name).map(|bytes| &**bytes));
-    }
-    let (name, wanted) = (buffer.name.clone(), buffer.ty());
-    match inputs.get(&name) {
-        Some(input) if *input.ty() == wanted => Ok(Some(input.bytes())),
-        Some(input) => Err(Error::InputType { name, found: input.ty().clone(), wanted }),
-        None => Err(Error::MissingInput { name, wanted }),
-    }
-}
-
-fn params(launch: &Launch, numbers: &HashMap<&str, usize>) -> Result<Vec<Param>, Error> {
-    let param = |arg: &Arg| match arg {
-        Arg::Buffer(name) => Ok(Param::Buffer(numbers[name.as_str()])),
-        Arg::I32(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
-        Arg::I64(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
-        Arg::F32(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
-        other => Err(Error::Device(format!("cannot pass {other:?} to `{}`", launch.kernel))),
-    };
-    launch.args.iter().map(param).collect()
 }

@@ -25,6 +25,7 @@ mod data;
 mod device;
 mod error;
 mod execution;
+mod values;
 
 pub use data::compare::{Mismatch, Tolerance, compare};
 pub use data::files::TensorFiles;
@@ -32,6 +33,6 @@ pub use data::random::random_inputs;
 pub use data::summary::summarize;
 pub use device::cuda::{Gpu, Timing};
 pub use device::sim::Simulator;
-pub use device::{Device, Param};
+pub use device::{Device, Dispatch, Param};
 pub use error::Error;
 pub use execution::{check_memory, run};

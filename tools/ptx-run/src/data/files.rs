@@ -30,7 +30,8 @@ impl TensorFiles {
         }
         let buffers: Vec<_> = buffers.into_iter().collect();
         if buffers.len() != paths.len() {
-            let wanted: Vec<_> = buffers.iter().map(|buffer| format!("{}: {}", buffer.name, buffer.ty())).collect();
+            let wanted: Vec<_> =
+                buffers.iter().map(|buffer| format!("{}: {}", buffer.name, buffer.describe_type())).collect();
             let (wanted, given) = (wanted.join(", "), paths.len());
             return Err(Error::Usage(format!("one .npy file is needed for each of ({wanted}); {given} given")));
         }

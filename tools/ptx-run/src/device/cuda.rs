@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent_flags, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
-use ptxir_backend::plan::{Launch, Program, Tensors};
+use ptxir_backend::plan::{Program, Tensors};
 
 use super::driver::{self, Allocation, Call, Module, cannot, describe};
 use crate::execution::Execution;
-use crate::{Device, Error, Param};
+use crate::{Device, Dispatch, Error, Param};
 
 const WARM_UP_RUNS: usize = 5;
 /// Several times the L2 cache of any supported GPU.
@@ -72,38 +72,41 @@ impl Gpu {
     /// Times `runs` runs with device events, after a warm-up. Each starts with fresh inputs and a cold L2 cache.
     pub fn time(&mut self, program: &Program, inputs: &Tensors, runs: NonZeroU32) -> Result<Timing, Error> {
         let failed = cannot("time the program");
-        let execution = Execution::new(program, inputs)?;
+        let mut execution = Execution::new(program, inputs)?;
         execution.load(self)?;
+        let dispatches = execution.dispatches()?;
         let flush = Allocation::new(&self.context, FLUSH_BYTES).map_err(&failed)?;
         let stream = self.context.default_stream();
         // cudarc's own default is an event without a clock.
         let event = || stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         let mut spans = Vec::new();
-        // Nothing waits for the GPU here, so the host runs ahead and its own time is not counted.
+        // Unless the plan reads results back, nothing waits for the GPU here, so the host runs ahead and its own time is not counted.
         for _ in 0..WARM_UP_RUNS + runs.get() as usize {
             execution.restore(self)?;
-            let calls = execution.launches.iter().map(|(launch, params)| self.bind(launch, params));
-            let calls = calls.collect::<Result<Vec<_>, _>>()?;
-            let run = || {
-                let (start, end) = (event()?, event()?);
-                flush.fill(0)?;
-                start.record(&stream)?;
-                calls.iter().try_for_each(Call::enqueue)?;
-                end.record(&stream).map(|()| (start, end))
-            };
-            spans.push(run().map_err(&failed)?);
+            let (start, end) = (event().map_err(&failed)?, event().map_err(&failed)?);
+            let begin = || flush.fill(0).and_then(|()| start.record(&stream)).map_err(&failed);
+            if let Some(dispatches) = &dispatches {
+                let calls = dispatches.iter().map(|dispatch| self.bind(dispatch)).collect::<Result<Vec<_>, _>>()?;
+                begin()?;
+                calls.iter().try_for_each(Call::enqueue).map_err(&failed)?;
+            } else {
+                begin()?;
+                execution.run(self)?;
+            }
+            end.record(&stream).map_err(&failed)?;
+            spans.push((start, end));
         }
         let times = spans[WARM_UP_RUNS..].iter().map(|(start, end)| start.elapsed_ms(end));
         Ok(Timing::of(times.collect::<Result<_, _>>().map_err(&failed)?))
     }
 
-    fn bind(&self, launch: &Launch, params: &[Param]) -> Result<Call<'_>, Error> {
+    fn bind(&self, dispatch: &Dispatch) -> Result<Call<'_>, Error> {
         let module = self.module.as_ref().ok_or_else(|| Error::Device("no PTX is loaded".to_owned()))?;
         let bytes = |param: &Param| match param {
             Param::Buffer(number) => self.buffers[*number].address.to_le_bytes().to_vec(),
             Param::Bytes(bytes) => bytes.clone(),
         };
-        module.bind(launch, params.iter().map(bytes).collect())
+        module.bind(dispatch, dispatch.params.iter().map(bytes).collect())
     }
 }
 
@@ -127,9 +130,9 @@ impl Device for Gpu {
         Ok(())
     }
 
-    fn allocate(&mut self, name: &str, size: usize) -> Result<(), Error> {
-        let buffer = Allocation::new(&self.context, size).and_then(|new| new.fill(UNDEFINED_BYTE).map(|()| new));
-        self.buffers.push(buffer.map_err(cannot(&format!("allocate {size} bytes for `{name}`")))?);
+    fn allocate(&mut self, buffer: usize, name: &str, size: usize) -> Result<(), Error> {
+        let new = Allocation::new(&self.context, size).and_then(|new| new.fill(UNDEFINED_BYTE).map(|()| new));
+        super::put(&mut self.buffers, buffer, new.map_err(cannot(&format!("allocate {size} bytes for `{name}`")))?);
         Ok(())
     }
 
@@ -137,9 +140,9 @@ impl Device for Gpu {
         self.buffers[buffer].write(bytes).map_err(cannot("copy to the GPU"))
     }
 
-    fn launch(&mut self, launch: &Launch, params: &[Param]) -> Result<(), Error> {
-        let kernel = &launch.kernel;
-        self.bind(launch, params)?.enqueue().map_err(cannot(&format!("launch `{kernel}`")))?;
+    fn launch(&mut self, dispatch: &Dispatch) -> Result<(), Error> {
+        let kernel = dispatch.kernel;
+        self.bind(dispatch)?.enqueue().map_err(cannot(&format!("launch `{kernel}`")))?;
         self.context.synchronize().map_err(|error| match error {
             // The driver has printed the assertion's message by now.
             DriverError(CUresult::CUDA_ERROR_ASSERT) => Error::Device(format!("assertion failed in `{kernel}`")),

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
 use cudarc::driver::{CudaContext, DriverError, result};
-use ptxir_backend::plan::Launch;
 
-use crate::Error;
+use crate::{Dispatch, Error};
 
 /// CUDA 12.4, the first with `cuFuncGetParamInfo`.
 const OLDEST_DRIVER: i32 = 12_040;
@@ -70,14 +69,15 @@ impl Module {
     }
 
     /// Checks `launch` against its kernel, given the bytes of each parameter.
-    pub(super) fn bind(&self, launch: &Launch, params: Vec<Vec<u8>>) -> Result<Call<'_>, Error> {
+    pub(super) fn bind(&self, launch: &Dispatch, params: Vec<Vec<u8>>) -> Result<Call<'_>, Error> {
         let refuse = |why: String| Error::Device(format!("cannot launch `{}`: {why}", launch.kernel));
         let failed = |error| refuse(describe(error));
-        let name = CString::new(launch.kernel.as_str()).map_err(|error| refuse(error.to_string()))?;
+        let name = CString::new(launch.kernel).map_err(|error| refuse(error.to_string()))?;
         self.context.bind_to_thread().map_err(failed)?;
         // SAFETY: the module is loaded until `self` is dropped.
         let function = unsafe { result::module::get_function(self.handle, name) }.map_err(failed)?;
-        let call = Call { module: self, function, launch: launch.clone(), params };
+        let Dispatch { grid, block, shared_bytes, .. } = *launch;
+        let call = Call { module: self, function, grid, block, shared_bytes, params };
 
         let wanted = call.param_sizes().map_err(failed)?;
         let given: Vec<_> = call.params.iter().map(Vec::len).collect();
@@ -103,14 +103,16 @@ impl Drop for Module {
 pub(super) struct Call<'a> {
     module: &'a Module,
     function: sys::CUfunction,
-    launch: Launch,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
     params: Vec<Vec<u8>>,
 }
 
 impl Call<'_> {
     /// Queues the kernel on the default stream.
     pub(super) fn enqueue(&self) -> Result<(), DriverError> {
-        let Launch { grid, block, shared_bytes, .. } = self.launch;
+        let Self { grid, block, shared_bytes, .. } = *self;
         let mut params: Vec<*mut c_void> = self.params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
         self.module.context.bind_to_thread()?;
         // SAFETY: the driver only copies the parameters, whose number and sizes `bind` checked.
@@ -137,7 +139,7 @@ impl Call<'_> {
     /// A kernel must opt in to more than 48 KiB, static and dynamic together.
     fn allow_shared_memory(&self) -> Result<(), DriverError> {
         let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let wanted = i32::try_from(self.launch.shared_bytes).unwrap_or(i32::MAX);
+        let wanted = i32::try_from(self.shared_bytes).unwrap_or(i32::MAX);
         // SAFETY: the function is loaded.
         unsafe {
             // Never lowered: another call of the same kernel may need more.

@@ -6,8 +6,6 @@ pub(crate) mod sim;
 
 use std::sync::Arc;
 
-use ptxir_backend::plan::Launch;
-
 use crate::Error;
 
 /// Memory and kernel launches, with no knowledge of plans.
@@ -18,17 +16,23 @@ pub trait Device {
     /// The most bytes that all buffers together may take.
     fn memory_limit(&self) -> u64;
 
+    /// The most trips that the plan's own loops may make together, so that an endless one stops.
+    fn trip_limit(&self) -> u64 {
+        u64::MAX
+    }
+
     /// Frees all buffers, and makes `ptx` the module whose kernels are launched.
     fn load(&mut self, ptx: &str) -> Result<(), Error>;
 
-    /// Adds a buffer of `size` undefined bytes, which may be 0. `name` is for messages.
-    fn allocate(&mut self, name: &str, size: usize) -> Result<(), Error>;
+    /// Makes `buffer` hold `size` undefined bytes, which may be 0. It is the next number, or an earlier one whose
+    /// memory is freed. `name` is for messages.
+    fn allocate(&mut self, buffer: usize, name: &str, size: usize) -> Result<(), Error>;
 
     /// Copies `bytes` to the start of a buffer.
     fn write(&mut self, buffer: usize, bytes: &[u8]) -> Result<(), Error>;
 
-    /// Runs a kernel to its end. `params` stands for `launch.args`.
-    fn launch(&mut self, launch: &Launch, params: &[Param]) -> Result<(), Error>;
+    /// Runs a kernel to its end.
+    fn launch(&mut self, dispatch: &Dispatch) -> Result<(), Error>;
 
     /// The whole contents of a buffer.
     fn read(&mut self, buffer: usize) -> Result<Arc<[u8]>, Error>;
@@ -37,6 +41,27 @@ pub trait Device {
     fn first_unwritten(&self, _buffer: usize) -> Option<usize> {
         None
     }
+}
+
+/// Puts `item` at the end of `list`, or in place of an earlier item.
+fn put<T>(list: &mut Vec<T>, index: usize, item: T) {
+    if index == list.len() { list.push(item) } else { list[index] = item }
+}
+
+/// A launch whose sizes and arguments are all known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Dispatch<'a> {
+    /// The name of an `.entry`.
+    pub kernel: &'a str,
+    /// Blocks along x, y and z.
+    pub grid: [u32; 3],
+    /// Threads of a block along x, y and z.
+    pub block: [u32; 3],
+    /// Bytes of dynamic shared memory a block.
+    pub shared_bytes: u32,
+    /// One for each parameter of the kernel.
+    pub params: Vec<Param>,
 }
 
 /// The value of one kernel parameter.

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use ptx_sim::{Arg, Machine, Module, Stats};
-use ptxir_backend::plan::Launch;
 
-use crate::{Device, Error, Param};
+use crate::{Device, Dispatch, Error, Param};
+
+/// What a trip of one of the plan's loops counts as, against the instruction limit.
+const INSTRUCTIONS_PER_TRIP: u64 = 100;
 
 type Progress = Box<dyn FnMut(&str, u64, u64) + Send>;
 
@@ -70,6 +72,10 @@ impl Device for Simulator {
         self.memory_limit
     }
 
+    fn trip_limit(&self) -> u64 {
+        self.instruction_limit.div_ceil(INSTRUCTIONS_PER_TRIP)
+    }
+
     fn load(&mut self, ptx: &str) -> Result<(), Error> {
         self.module = Some(Module::parse(ptx)?);
         self.machine = Machine::new();
@@ -77,8 +83,8 @@ impl Device for Simulator {
         Ok(())
     }
 
-    fn allocate(&mut self, name: &str, size: usize) -> Result<(), Error> {
-        self.buffers.push(self.machine.allocate(name, size));
+    fn allocate(&mut self, buffer: usize, name: &str, size: usize) -> Result<(), Error> {
+        super::put(&mut self.buffers, buffer, self.machine.allocate(name, size));
         Ok(())
     }
 
@@ -87,14 +93,14 @@ impl Device for Simulator {
         Ok(())
     }
 
-    fn launch(&mut self, launch: &Launch, params: &[Param]) -> Result<(), Error> {
+    fn launch(&mut self, dispatch: &Dispatch) -> Result<(), Error> {
         let module = self.module.as_ref().ok_or_else(|| Error::Device("no PTX is loaded".to_owned()))?;
         let arg = |param: &Param| match param {
             Param::Buffer(number) => Arg::Buffer(self.buffers[*number]),
             Param::Bytes(bytes) => Arg::Bytes(bytes.clone()),
         };
+        let Dispatch { kernel, grid, block, shared_bytes, ref params } = *dispatch;
         let args: Vec<_> = params.iter().map(arg).collect();
-        let Launch { ref kernel, grid, block, shared_bytes, .. } = *launch;
         let launch = ptx_sim::Launch { kernel, grid, block, shared_bytes, args: &args };
         self.machine.set_instruction_limit(self.instruction_limit);
         self.machine.launch_with_progress(module, &launch, |done, total| (self.progress)(kernel, done, total))?;

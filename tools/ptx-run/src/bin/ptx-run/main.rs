@@ -162,7 +162,7 @@ fn explain(failure: &Failure, options: &Options) -> String {
         Some(Error::Ptx(_)) if options.plan.is_some() => format!("{file}:{failure}"),
         Some(Error::Ptx(_)) => format!("<PTX of {file}>:{failure}"),
         Some(Error::Memory { .. }) => format!("{failure}\nnote: --memory-limit sets the simulator's limit"),
-        Some(Error::Simulator(ptx_sim::Error::InstructionLimit { .. })) => {
+        Some(Error::Simulator(ptx_sim::Error::InstructionLimit { .. }) | Error::TripLimit(_)) => {
             format!("{failure}\nnote: --instruction-limit sets the limit")
         }
         _ => failure.to_string(),
