@@ -1,6 +1,6 @@
 //! Wraps a few instructions in a kernel and runs it.
 
-use ptx_sim::{Arg, Error, FaultKind, Launch, Machine, Module, Stats};
+use ptx_sim::{Arg, Buffer, Error, FaultKind, Launch, Machine, Module, Stats, TensorMap};
 
 /// Everything before the body is on line 1, so the body's first line is line 2.
 ///
@@ -10,7 +10,7 @@ use ptx_sim::{Arg, Error, FaultKind, Launch, Machine, Module, Stats};
 pub(crate) fn text(declarations: &str, body: &str) -> String {
     format!(
         ".version 8.0 .target sm_90 .address_size 64 {declarations} \
-         .visible .entry test(.param .u64 in_address, .param .u64 out_address) {{ \
+         .visible .entry test(.param .u64 in_address, .param .u64 out_address, .param .align 64 .b8 map[128]) {{ \
          .reg .pred p<8>; .reg .b16 h<8>; .reg .b32 r<16>, t, b, cell; .reg .b64 d<8>, in, out, mine, given; \
          .shared .align 16 .b8 tile[4096]; \
          ld.param.u64 in, [in_address]; ld.param.u64 out, [out_address]; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x; \
@@ -27,11 +27,24 @@ pub(crate) struct Kernel {
     pub shared_bytes: u32,
     /// The contents of `in`. `out` is as long, and uninitialised.
     pub input: Vec<u32>,
+    /// The parameter `map`, which is zeros without this.
+    pub map: Option<Mapping>,
 }
+
+/// Makes a tensor map of `in` or `out`.
+type Mapping = Box<dyn Fn([Buffer; 2]) -> TensorMap>;
 
 /// One block, with 0, 1, 2... as input.
 pub(crate) fn kernel(threads: u32, body: &str) -> Kernel {
-    Kernel { declarations: "", body: body.into(), blocks: 1, threads, shared_bytes: 0, input: (0..1024).collect() }
+    Kernel {
+        declarations: "",
+        body: body.into(),
+        blocks: 1,
+        threads,
+        shared_bytes: 0,
+        input: (0..1024).collect(),
+        map: None,
+    }
 }
 
 impl Kernel {
@@ -43,6 +56,10 @@ impl Kernel {
         Kernel { declarations, ..self }
     }
 
+    pub(crate) fn mapping(self, map: impl Fn([Buffer; 2]) -> TensorMap + 'static) -> Kernel {
+        Kernel { map: Some(Box::new(map)), ..self }
+    }
+
     /// The words of `in` and `out` after the launch, and its statistics.
     pub(crate) fn launch(&self) -> Result<([Vec<u32>; 2], Stats), Error> {
         let module =
@@ -51,7 +68,9 @@ impl Kernel {
         machine.set_instruction_limit(1_000_000);
         let buffers = ["in", "out"].map(|name| machine.allocate(name, 4 * self.input.len()));
         machine.write(buffers[0], &self.input.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>());
-        let (grid, block, args) = ([self.blocks, 1, 1], [self.threads, 1, 1], &buffers.map(Arg::Buffer));
+        let map = self.map.as_ref().map_or(Arg::Bytes(vec![0; 128]), |map| Arg::TensorMap(map(buffers)));
+        let args = &[Arg::Buffer(buffers[0]), Arg::Buffer(buffers[1]), map];
+        let (grid, block) = ([self.blocks, 1, 1], [self.threads, 1, 1]);
         let stats =
             machine.launch(&module, &Launch { kernel: "test", grid, block, shared_bytes: self.shared_bytes, args })?;
         let words = |buffer| machine.read(buffer).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
