@@ -1,6 +1,6 @@
 //! Wide accesses to memrefs. They are not instructions yet: `convert-to-ptx` makes each one `ld` or `st`.
 
-use ptxir_core::constraints::{AnyType, I1, I64Attr, RankedMemRef};
+use ptxir_core::constraints::{AnyType, I1, I64, I64Attr, RankedMemRef};
 use ptxir_core::interfaces::{Effect, EffectKind, Effects};
 use ptxir_core::{Builder, Context, Ir, Op, Result, Type, TypeKind, Value, View, ensure, op};
 
@@ -30,6 +30,15 @@ op! {
         syntax: "$memref `[` $offset (`+` $displacement^)? `]` `=` $values (`if` $predicate^)? attr-dict `:` type($memref) `,` type($offset)",
         verify: verify_write,
         implements: [Effects(|op, ir, effects| effects.push(Effect::new(EffectKind::Write, ir.operands(op)[0])))],
+    }
+
+    /// The global address of a kernel's buffer, for the instructions that take no memref.
+    AddressOf = "ptx.address_of" {
+        operands: { memref: RankedMemRef },
+        results: { address: I64 },
+        traits: [Pure],
+        types: { address: Type::I64 },
+        syntax: "$memref attr-dict `:` type($memref)",
     }
 }
 

@@ -5,7 +5,7 @@ use ptxir_core::interfaces::Branch;
 use ptxir_core::{Ir, Op, Result, Type, Value, ensure, op};
 
 use super::registers::{Register, is_number};
-use super::{Arch, Launch, Read, Space, Variable, Write};
+use super::{AddressOf, Arch, Launch, Read, Space, Variable, Write};
 
 const THREAD_LIMIT: i64 = 1024;
 const BLOCK_DEPTH_LIMIT: i64 = 64;
@@ -68,7 +68,7 @@ op! {
 
 /// Whether the op may stand in a `ptx.entry`.
 pub fn is_instruction(ir: &Ir, op: Op) -> bool {
-    let is_pseudo = ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<Launch>(op);
+    let is_pseudo = ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<AddressOf>(op) || ir.is::<Launch>(op);
     ir.def(op).name.starts_with("ptx.") && ir.regions(op).is_empty() && !is_pseudo
 }
 

@@ -1,6 +1,6 @@
 //! Addresses, loads and stores.
 
-use ptxir_core::constraints::{I1, I32Attr, I64, I64Attr, UnitAttr};
+use ptxir_core::constraints::{I1, I32, I32Attr, I64, I64Attr, UnitAttr};
 use ptxir_core::interfaces::{Effect, EffectKind, Effects};
 use ptxir_core::{Ir, Op, Result, Type, Value, View, ensure, enum_attr, op};
 
@@ -35,6 +35,14 @@ op! {
         syntax: "$space $bytes (`align` $alignment^)? attr-dict `:` type($address)",
         verify: verify_variable,
         implements: [Effects(|op, ir, effects| effects.push(Effect::new(EffectKind::Allocate, ir.result(op, 0))))],
+    }
+
+    /// The address of the shared memory whose size the launch gives. It is aligned to 1024 bytes.
+    DynamicShared = "ptx.dynamic_shared" {
+        results: { address: I32 },
+        traits: [Pure],
+        types: { address: Type::I32 },
+        syntax: "attr-dict",
     }
 
     /// The global address for a generic one, such as a kernel's pointer parameter.

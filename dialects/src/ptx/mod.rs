@@ -10,11 +10,12 @@ mod compare;
 mod control;
 mod convert;
 mod launch;
+mod matrix;
 mod memory;
 mod registers;
 mod sync;
 
-pub use access::{Read, WIDEST_ACCESS, Write};
+pub use access::{AddressOf, Read, WIDEST_ACCESS, Write};
 pub use approx::{Approx, ApproxFn};
 pub use arch::{Arch, UnknownArch};
 pub use arithmetic::{
@@ -25,7 +26,8 @@ pub use compare::{Combine, Comparison, Selp, Setp};
 pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf, is_instruction};
 pub use convert::{Cvt, Mov, Pack, Unpack};
 pub use launch::Launch;
-pub use memory::{CvtaToGlobal, Ld, Space, St, Variable};
+pub use matrix::{CpAsync, CpAsyncCommit, CpAsyncWait, CvtTf32, LdMatrix, MatrixElement, Mma};
+pub use memory::{CvtaToGlobal, DynamicShared, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
 pub use registers::{Constant, Special, SpecialRegister};
 pub use sync::{BarSync, ShflSync, ShuffleMode, butterfly};
@@ -42,5 +44,7 @@ pub fn register(registry: &mut Registry) {
     registry.op::<Popc>().op::<Clz>().op::<Brev>().op::<Prmt>();
     registry.op::<Setp>().op::<Selp>().op::<Cvt>().op::<Mov>().op::<Pack>().op::<Unpack>();
     registry.op::<Variable>().op::<CvtaToGlobal>().op::<Ld>().op::<St>().op::<Read>().op::<Write>();
+    registry.op::<DynamicShared>().op::<AddressOf>();
+    matrix::register(registry);
     registry.op::<Entry>().op::<Bra>().op::<BraIf>().op::<Ret>().op::<RetIf>().op::<AssertFail>().op::<Launch>();
 }

@@ -3,8 +3,8 @@
 use ptxir_core::constraints::AttrClass;
 use ptxir_core::{Op, Result, Type, Use, Value, View};
 use ptxir_dialects::ptx::{
-    Approx, ApproxFn, AssertFail, BarSync, Bra, BraIf, Cvt, CvtaToGlobal, Ld, Mov, Pack, RetIf, Rounding, Setp,
-    ShflSync, Special, St, Unpack, Variable,
+    Approx, ApproxFn, AssertFail, BarSync, Bra, BraIf, CpAsync, CpAsyncWait, Cvt, CvtTf32, CvtaToGlobal, Ld, LdMatrix,
+    Mma, Mov, Pack, RetIf, Rounding, Setp, ShflSync, Special, St, Unpack, Variable,
 };
 
 use super::writer::Reading::{self, Bits, Signed, Unsigned};
@@ -31,6 +31,13 @@ impl Writer<'_, '_> {
             "cvta.to.global" => self.cvta(CvtaToGlobal::unchecked(op)),
             "ld" => self.ld(Ld::unchecked(op)),
             "st" => self.st(St::unchecked(op)),
+            "dynamic_shared" => self.dynamic_shared(op),
+            "mma" => self.mma(Mma::unchecked(op)),
+            "ldmatrix" => self.ldmatrix(LdMatrix::unchecked(op)),
+            "cvt.tf32" => self.cvt_tf32(CvtTf32::unchecked(op)),
+            "cp.async" => self.cp_async(CpAsync::unchecked(op)),
+            "cp.async.commit_group" => self.text("\tcp.async.commit_group").end(),
+            "cp.async.wait_group" => self.cp_async_wait(CpAsyncWait::unchecked(op)),
             "bar.sync" => self.bar_sync(BarSync::unchecked(op)),
             "shfl.sync" => self.shfl_sync(ShflSync::unchecked(op)),
             "bra" => self.bra(Bra::unchecked(op)),
@@ -46,7 +53,8 @@ impl Writer<'_, '_> {
     fn constant(&mut self, op: Op) {
         let (ir, value) = (self.ir, self.ir.result(op, 0));
         let needs_register = |used: Use| {
-            let is_address = used.index == 0 && (ir.is::<Ld>(used.user) || ir.is::<St>(used.user));
+            let is_access = ir.is::<Ld>(used.user) || ir.is::<St>(used.user) || ir.is::<LdMatrix>(used.user);
+            let is_address = (used.index == 0 && is_access) || (used.index < 2 && ir.is::<CpAsync>(used.user));
             is_address
                 || ["ptx.cvt", "ptx.mov", "ptx.pack", "ptx.unpack", "ptx.cvta.to.global"]
                     .contains(&ir.def(used.user).name)
@@ -164,6 +172,11 @@ impl Writer<'_, '_> {
             .end();
     }
 
+    fn dynamic_shared(&mut self, op: Op) {
+        let address = self.ir.result(op, 0);
+        self.text("\tmov.u32 ").register(address).text(", $dynamic_shared").end();
+    }
+
     fn cvta(&mut self, op: CvtaToGlobal) {
         let ir = self.ir;
         self.text("\tcvta.to.global.u64 ").register(op.address(ir)).text(", ").register(op.generic(ir)).end();
@@ -177,7 +190,7 @@ impl Writer<'_, '_> {
         self.text(Bits.suffix(if is_byte { Type::I8 } else { self.ir.ty(first) })).text(" ")
     }
 
-    fn address(&mut self, base: Value, offset: i64) -> &mut Self {
+    pub(super) fn address(&mut self, base: Value, offset: i64) -> &mut Self {
         self.text("[").register(base);
         if offset != 0 {
             self.text("+").number(offset);
@@ -186,7 +199,7 @@ impl Writer<'_, '_> {
     }
 
     /// `a` or `{a, b}`
-    fn vector(&mut self, values: impl ExactSizeIterator<Item = Value>) -> &mut Self {
+    pub(super) fn vector(&mut self, values: impl ExactSizeIterator<Item = Value>) -> &mut Self {
         let is_vector = values.len() > 1;
         self.text_if(is_vector, "{");
         for (index, value) in values.enumerate() {

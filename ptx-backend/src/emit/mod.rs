@@ -4,6 +4,7 @@
 
 mod control;
 mod instructions;
+mod matrix;
 mod names;
 mod writer;
 
@@ -11,7 +12,7 @@ use std::fmt::Write;
 
 pub use names::kernel_name;
 use ptxir_core::{Ir, Op, Result};
-use ptxir_dialects::ptx::{Arch, Entry};
+use ptxir_dialects::ptx::{Arch, DynamicShared, Entry};
 use rustc_hash::FxHashMap;
 
 /// The first version of PTX that has every target.
@@ -27,14 +28,19 @@ const ASSERT_DECLARATION: &str = "
 pub fn emit(ir: &Ir, module: Op) -> Result<String> {
     let arch = Arch::of(ir, module)?;
     let (mut kernels, mut strings) = (String::new(), Strings::default());
+    let mut has_dynamic_shared = false;
     for entry in ir.children(module).filter_map(|op| ir.cast::<Entry>(op)) {
         entry.check(ir)?;
+        has_dynamic_shared |= ir.children(entry).any(|op| ir.is::<DynamicShared>(op));
         writer::write_kernel(ir, entry, &mut strings, &mut kernels)?;
     }
     let mut text = format!(".version {VERSION}\n.target {arch}\n.address_size 64\n");
     if !strings.declarations.is_empty() {
         text.push_str(ASSERT_DECLARATION);
         text.push_str(&strings.declarations);
+    }
+    if has_dynamic_shared {
+        text.push_str("\n.extern .shared .align 1024 .b8 $dynamic_shared[];\n");
     }
     text.push_str(&kernels);
     Ok(text)

@@ -1,7 +1,7 @@
 //! Allocations, loads and stores. Each access is one instruction, so small elements travel packed in 32-bit registers.
 
 use ptxir_core::{Op, Result, Trait, Type, Value, View, ensure};
-use ptxir_dialects::ptx::{Comparison, Ld, Or, Pack, Prmt, Read, Space, St, Unpack, Variable, Write};
+use ptxir_dialects::ptx::{AddressOf, Comparison, Ld, Or, Pack, Prmt, Read, Space, St, Unpack, Variable, Write};
 use ptxir_dialects::{arith, memref};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,6 +14,12 @@ type Values = SmallVec<[Value; 16]>;
 
 pub(super) fn add_rules(rules: &mut Rules) {
     rules.op(allocate);
+    rules.op(|k, op: AddressOf| {
+        let address = k.address(op.op(), op.memref(k), &[], 0);
+        ensure!(k, op, address.space == Space::Global, "expects a buffer in global memory");
+        k.define_results(op.op(), &[address.base]);
+        Ok(())
+    });
     rules.op(|k, op: memref::Load| {
         let (memref, terms) = (op.memref(k), k.row_major_terms(op.op(), op.memref(k), op.indices(k))?);
         load(k, op.op(), memref, &terms, 0);
