@@ -1,4 +1,5 @@
-//! The dialects of ptxir. A folder holds all that is true of one dialect's ops: definition, syntax, verifier and folds.
+//! The dialects of ptxir. A folder holds all that is true of one dialect's ops: definition, syntax, verifier, folds
+//! and the semantics by which the [`interpreter`] runs them.
 
 pub mod affine;
 pub mod arith;
@@ -6,6 +7,7 @@ pub mod cf;
 mod declare;
 mod flow;
 pub mod func;
+pub mod interpreter;
 pub mod linalg;
 pub mod loops;
 pub mod math;

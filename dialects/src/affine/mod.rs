@@ -10,6 +10,7 @@ mod linearize;
 mod loops;
 mod operands;
 mod parallel;
+mod semantics;
 
 pub use access::*;
 pub use branch::*;
@@ -33,4 +34,5 @@ pub fn register(registry: &mut Registry) {
     dma::register_ops(registry);
     linearize::register_ops(registry);
     inlining::attach_guards(registry);
+    semantics::attach(registry);
 }

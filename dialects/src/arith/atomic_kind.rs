@@ -2,7 +2,7 @@
 
 use ptxir_core::{Builder, Context, Type, Value, enum_attr};
 
-use crate::arith;
+use crate::arith::{self, Scalar};
 
 enum_attr! {
     /// How an atomic update or a parallel reduction combines two values.
@@ -48,23 +48,11 @@ impl AtomicKind {
         emit(b, old, new)
     }
 
-    /// Makes the constant that a reduction starts from, if there is one in a signless type of up to 64 bits.
+    /// Makes the constant that a reduction starts from, if there is one that a [`Scalar`] can hold.
     pub fn identity(self, b: &mut Builder, ty: Type) -> Option<Value> {
-        let lowest = i64::MIN >> 64_u32.checked_sub(ty.bit_width(b)?.max(1))?;
-        let float = |b: &mut Builder, value| ty.float_kind(b)?.encode(value).map(|_| arith::float(b, ty, value));
-        let int = |b: &mut Builder, value| ty.is_signless_integer(b).then(|| arith::int(b, ty, value));
-        match self {
-            Self::Assign => None,
-            Self::AddF => float(b, 0.0),
-            Self::MulF => float(b, 1.0),
-            Self::MaximumF => float(b, f64::NEG_INFINITY),
-            Self::MinimumF => float(b, f64::INFINITY),
-            Self::MaxNumF | Self::MinNumF => float(b, f64::NAN),
-            Self::AddI | Self::OrI | Self::XOrI | Self::MaxU => int(b, 0),
-            Self::MulI => int(b, 1),
-            Self::AndI | Self::MinU => int(b, -1),
-            Self::MaxS => int(b, lowest),
-            Self::MinS => int(b, !lowest),
-        }
+        let zero =
+            Scalar::zero(b, ty).filter(|_| self.accepts(b, ty) && (ty.is_float(b) || ty.is_signless_integer(b)))?;
+        let neutral = self.neutral(zero)?.to_attr(b, ty)?;
+        Some(arith::Constant::emit(b, neutral))
     }
 }

@@ -19,7 +19,19 @@ impl Meaning {
     /// Result number `result` of a verified `op` for these operands, or `None` if it is undefined or poison, or has a
     /// type that a [`Scalar`] cannot.
     pub fn evaluate(&self, op: Op, ir: &Ir, operands: &[Scalar], result: usize) -> Option<Scalar> {
-        (self.compute)(op, ir, operands, result, Scalar::zero(ir, ir.ty(ir.result(op, result)))?)
+        self.evaluate_as(op, ir, operands, result, Scalar::zero(ir, ir.ty(ir.result(op, result)))?)
+    }
+
+    /// The same, for a caller that has the zero of the result's type.
+    pub(crate) fn evaluate_as(
+        &self,
+        op: Op,
+        ir: &Ir,
+        operands: &[Scalar],
+        result: usize,
+        zero: Scalar,
+    ) -> Option<Scalar> {
+        (self.compute)(op, ir, operands, result, zero)
     }
 
     /// Whether every target computes just what [`evaluate`](Self::evaluate) does. If not, that is a close reference.

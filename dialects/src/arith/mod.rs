@@ -9,6 +9,7 @@ mod floats;
 mod integers;
 mod meaning;
 mod scalar;
+mod semantics;
 mod simplify;
 
 pub use atomic_kind::*;
@@ -26,6 +27,7 @@ pub use scalar::*;
 pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("arith").with_constants(materialize));
     registry.enum_attr(FastMath::def()).enum_attr(Overflow::def());
+    semantics::attach(registry);
     cast::register_ops(registry);
     compare::register_ops(registry);
     constant::register_ops(registry);

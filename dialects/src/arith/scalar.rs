@@ -43,6 +43,11 @@ impl Scalar {
         Some(Self { bits: 0, width, float })
     }
 
+    /// A number of type `index`.
+    pub fn index(value: i64) -> Self {
+        Self { bits: value as u64, width: 64, float: None }
+    }
+
     /// The number in an attribute, or that all its elements equal.
     pub fn from_attr(ctx: &Context, attr: Attr) -> Option<Self> {
         match *attr.kind(ctx) {
@@ -76,7 +81,11 @@ impl Scalar {
     /// The float of this type nearest to `value`. Every NaN becomes the positive quiet one, whatever the host makes.
     #[must_use]
     pub fn with_float(self, value: f64) -> Self {
-        self.with_rounded(value, Round::NearestTiesToEven)
+        match self.float {
+            Some(FloatKind::F32) if !value.is_nan() => Self { bits: (value as f32).to_bits() as u64, ..self },
+            Some(FloatKind::F64) if !value.is_nan() => Self { bits: value.to_bits(), ..self },
+            _ => self.with_rounded(value, Round::NearestTiesToEven),
+        }
     }
 
     pub(super) fn with_rounded(self, value: f64, round: Round) -> Self {
@@ -107,8 +116,12 @@ impl Scalar {
 
     /// The exact value of a float.
     pub fn float(self) -> f64 {
-        let double: Double = in_format!(self, F => F::from_bits(self.bits.into()).convert(&mut false).value);
-        f64::from_bits(double.to_bits() as u64)
+        match self.float {
+            Some(FloatKind::F16) => half::f16::from_bits(self.bits as u16).to_f64(),
+            Some(FloatKind::BF16) => half::bf16::from_bits(self.bits as u16).to_f64(),
+            Some(FloatKind::F32) => f32::from_bits(self.bits as u32) as f64,
+            _ => f64::from_bits(self.bits),
+        }
     }
 
     /// The top bit alone, as an unsigned integer.

@@ -1,6 +1,7 @@
 //! The `cf` dialect: branches between blocks.
 
 mod ops;
+mod semantics;
 mod simplify;
 mod switch;
 
@@ -14,4 +15,5 @@ pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("cf"));
     ops::register_ops(registry);
     switch::register_ops(registry);
+    semantics::attach(registry);
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod function;
+mod semantics;
 mod syntax;
 
 pub use call::*;
@@ -14,4 +15,5 @@ pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("func").with_constants(call::materialize));
     call::register_ops(registry);
     function::register_ops(registry);
+    semantics::attach(registry);
 }

@@ -10,6 +10,7 @@ mod composite;
 mod named;
 mod ops;
 mod packing;
+mod semantics;
 mod structured;
 mod syntax;
 mod table;
@@ -33,4 +34,5 @@ pub fn register(registry: &mut Registry) {
     // The bodies of named ops are made of these.
     crate::arith::register(registry);
     crate::math::register(registry);
+    semantics::attach(registry);
 }

@@ -68,6 +68,7 @@ pub(super) fn register(registry: &mut Registry) {
             Box::new(Syntax::new(syntax::named::parse, syntax::named::print)),
             Box::new(Verify::new(verify::structured)),
             Box::new(Effects(buffer_effects)),
+            Box::new(super::semantics::structured()),
         ];
         registry.op_def(def, interfaces);
     }

@@ -3,6 +3,8 @@
 //! An op runs once for each iteration of the ranges that it depends on and that are not closed on the way, so hoisting
 //! needs no pass. A value of type `none` is a token: it carries only order. `linearize` turns a graph into `scf`.
 
+mod semantics;
+
 use ptxir_core::constraints::{AnyType, IntOrIndex};
 use ptxir_core::interfaces::Forwards;
 use ptxir_core::{Block, Builder, Ir, Op, Registry, Result, Type, Value, View, ensure, op, type_class};
@@ -189,4 +191,5 @@ fn verify_do(node: Do, ir: &Ir) -> Result<()> {
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
     registry.op::<Graph>().op::<Range>().op::<End>().op::<EndAll>().op::<After>().op::<Do>().op::<Yield>().op::<Sink>();
+    semantics::attach(registry);
 }

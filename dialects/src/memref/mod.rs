@@ -10,6 +10,7 @@ mod global;
 mod layout;
 mod metadata;
 mod reshape;
+mod semantics;
 mod views;
 
 pub use access::*;
@@ -22,6 +23,7 @@ pub use layout::*;
 pub use metadata::*;
 use ptxir_core::{Dialect, Registry};
 pub use reshape::*;
+pub(crate) use semantics::SharedBuffers;
 pub use views::*;
 
 /// Adds the dialect to a registry.
@@ -37,4 +39,5 @@ pub fn register(registry: &mut Registry) {
     reshape::register_ops(registry);
     metadata::register_ops(registry);
     forwarding::attach(registry);
+    semantics::attach(registry);
 }

@@ -13,6 +13,7 @@ mod launch;
 mod matrix;
 mod memory;
 mod registers;
+mod semantics;
 mod sync;
 
 pub use access::{AddressOf, Read, WIDEST_ACCESS, Write};
@@ -47,4 +48,5 @@ pub fn register(registry: &mut Registry) {
     registry.op::<DynamicShared>().op::<AddressOf>();
     matrix::register(registry);
     registry.op::<Entry>().op::<Bra>().op::<BraIf>().op::<Ret>().op::<RetIf>().op::<AssertFail>().op::<Launch>();
+    semantics::attach(registry);
 }

@@ -4,6 +4,7 @@ mod branch;
 mod forall;
 mod loops;
 mod parallel;
+mod semantics;
 mod simplify;
 
 pub use branch::*;
@@ -20,4 +21,5 @@ pub fn register(registry: &mut Registry) {
     loops::register_ops(registry);
     parallel::register_ops(registry);
     forall::register_ops(registry);
+    semantics::attach(registry);
 }

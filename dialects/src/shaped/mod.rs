@@ -1,6 +1,7 @@
 //! What the ops that slice and reshape have in common, whether they work on tensors or on memrefs.
 
 pub(crate) mod reassociation;
+pub(crate) mod semantics;
 pub(crate) mod slice;
 
 use ptxir_core::{DYNAMIC, Ir, Result, Type, TypeKind, Value, View, ensure};

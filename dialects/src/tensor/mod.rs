@@ -3,6 +3,7 @@
 mod creation;
 mod elements;
 mod map_reduce;
+mod semantics;
 mod shapes;
 mod slices;
 
@@ -11,6 +12,7 @@ pub use elements::{Extract, Gather, Insert, Scatter};
 pub use map_reduce::{LoopIndex, MapReduce, MapReduceDescription, Slot, inverse_map};
 use ptxir_core::interfaces::Folded;
 use ptxir_core::{Attr, Dialect, Ir, Registry, Value};
+pub(crate) use semantics::insert_slice;
 pub use shapes::{Bitcast, Cast, CollapseShape, Dim, ExpandShape, Rank, Reshape};
 pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};
 
@@ -26,6 +28,7 @@ pub fn register(registry: &mut Registry) {
     registry.op::<Dim>().op::<Rank>();
     registry.op::<ExtractSlice>().op::<InsertSlice>().op::<ParallelInsertSlice>();
     map_reduce::register(registry);
+    semantics::attach(registry);
 }
 
 /// `source`, if it has the type of `result`.

@@ -1,5 +1,6 @@
 //! `tensor.map_reduce`, the one op on which tensor programs are optimised, and `tensor.index`.
 
+mod semantics;
 mod syntax;
 mod verify;
 
@@ -51,6 +52,7 @@ op! {
 
 pub(super) fn register(registry: &mut Registry) {
     registry.op::<MapReduce>().op::<LoopIndex>();
+    semantics::attach(registry);
 }
 
 /// How a [`MapReduce`] reads one operand.

@@ -1,0 +1,123 @@
+//! The reference interpreter, which runs verified IR of any stage.
+//!
+//! It names no op. An op runs by its [`Semantics`] or its [`Meaning`](crate::arith::Meaning). Without either, a constant
+//! gives its attribute and a terminator hands its operands to the op around it.
+//!
+//! ```
+//! use ptxir_core::{Context, Ir, Type};
+//! use ptxir_dialects::interpreter::{Array, Interpreter};
+//!
+//! let text = "func.func @main(%x: memref<2xf32>) -> f32 {
+//!   %a = affine.load %x[0] : memref<2xf32>
+//!   %b = affine.load %x[1] : memref<2xf32>
+//!   %product = arith.mulf %a, %b : f32
+//!   return %product : f32
+//! }";
+//! let mut ir = Ir::new(Context::new(ptxir_dialects::registry()));
+//! let module = ptxir_parser::parse(&mut ir, "a.mlir", text, &Default::default())?;
+//! let x = Array::from_numbers(&ir, Type::F32, &[2], [1.5, 4.0])?;
+//! let outcome = Interpreter::new(&ir, module).call("main", &[x.into()])?;
+//! assert_eq!(outcome.results[0].numbers(), [6.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod array;
+mod compare;
+mod counters;
+mod datum;
+mod fault;
+mod machine;
+mod points;
+mod program;
+mod sample;
+mod semantics;
+mod storage;
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker};
+
+pub use array::Array;
+pub use compare::{Outcome, Tolerance};
+pub(crate) use counters::Counters;
+pub use datum::Datum;
+pub use fault::{Fault, FaultKind, Run};
+pub(crate) use fault::{fail, require};
+pub use machine::Machine;
+pub use points::Points;
+use ptxir_core::{Ir, Op, SymbolTable, SymbolTables, View};
+use rustc_hash::FxHashMap;
+pub use sample::sample_arguments;
+pub use semantics::Semantics;
+pub(crate) use semantics::elementwise;
+
+use self::program::Program;
+
+/// Runs the functions of a verified module. Its global buffers keep their contents from one call to the next.
+pub struct Interpreter<'a> {
+    ir: &'a Ir,
+    module: Op,
+    program: Program<'a>,
+    step_limit: u64,
+    steps_left: Cell<u64>,
+    symbols: RefCell<SymbolTables>,
+    remembered: RefCell<FxHashMap<Op, Rc<dyn Any>>>,
+}
+
+impl<'a> Interpreter<'a> {
+    /// How many steps a call may take, unless [`with_step_limit`](Self::with_step_limit) says otherwise.
+    pub const STEP_LIMIT: u64 = 2_000_000_000;
+
+    /// Prepares `module` to be run.
+    pub fn new(ir: &'a Ir, module: impl View) -> Self {
+        Self {
+            ir,
+            module: module.op(),
+            program: Program::new(ir, module.op()),
+            step_limit: Self::STEP_LIMIT,
+            steps_left: Cell::new(0),
+            symbols: RefCell::default(),
+            remembered: RefCell::default(),
+        }
+    }
+
+    /// Sets how many steps a call may take. A step is one op, or one element of an op on whole arrays.
+    #[must_use]
+    pub fn with_step_limit(self, step_limit: u64) -> Self {
+        Self { step_limit, ..self }
+    }
+
+    /// Runs the function with this name on copies of `arguments`.
+    pub fn call(&self, name: &str, arguments: &[Datum]) -> Run<Outcome> {
+        let ir = self.ir;
+        let Some(function) = SymbolTable::new(ir, self.module).get(ir, name) else {
+            return Err(Fault::new(FaultKind::Arguments, format_args!("has no function '{name}'")).at(ir, self.module));
+        };
+        self.call_op(function, arguments).map_err(|fault| fault.at(ir, function))
+    }
+
+    fn call_op(&self, function: Op, arguments: &[Datum]) -> Run<Outcome> {
+        let ir = self.ir;
+        let body = ir.regions(function).first().and_then(|&body| Some((body, ir.entry_block(body)?)));
+        let Some((body, entry)) = body else { fail!(Unsupported, "has no body to run") };
+        let (types, count) = (ir.types(ir.arguments(entry)), arguments.len());
+        require!(types.len() == count, Arguments, "takes {} arguments, but is given {count}", types.len());
+        for (position, (argument, ty)) in arguments.iter().zip(types).enumerate() {
+            let message = format_args!("takes '{}' as argument #{position}, not {argument}", ty.describe(ir));
+            require!(argument.has_type(ir, ty), Arguments, "{message}");
+        }
+
+        let arguments: Vec<Datum> = arguments.iter().map(Datum::copied).collect::<Run<_>>()?;
+        let (mut machine, mut results) = (Machine::new(self), arguments.clone());
+        self.steps_left.set(self.step_limit);
+        match pin!(machine.run(body, &mut results)).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(finished) => finished?,
+            Poll::Pending => fail!(Undefined, "waits for other threads, but runs alone"),
+        }
+        let is_freed = |datum: &Datum| matches!(datum, Datum::Array(array) if array.is_freed());
+        require!(!results.iter().any(is_freed), Undefined, "returns a buffer that it has freed");
+        Ok(Outcome { results, arguments, steps: self.step_limit - self.steps_left.get() })
+    }
+}
