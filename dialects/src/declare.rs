@@ -5,7 +5,7 @@
 /// Each op gets the sections after `family` before its own: `family { traits: [Pure], } { A = "x.a" { ... } ... }`.
 macro_rules! declare {
     (@one $(#[$doc:meta])* $name:ident = $text:literal { $($shared:tt)* } { $($own:tt)* }) => {
-        ptxir_core::op! { $(#[$doc])* $name = $text { $($shared)* $($own)* } }
+        ptxir_core::op! { $(#[$doc])* $name = $text { $($shared)* override $($own)* } }
     };
     ($(family $shared:tt { $($(#[$doc:meta])* $name:ident = $text:literal $own:tt)* })*) => {
         $($($crate::declare::declare!(@one $(#[$doc])* $name = $text $shared $own);)*)*

@@ -17,11 +17,12 @@ pub mod scf;
 mod shaped;
 pub mod tensor;
 
-use ptxir_core::Registry;
+use ptxir_core::{Context, Registry};
 
 /// A registry with every dialect of this crate.
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
+    ptxir_parser::register(&mut registry);
     affine::register(&mut registry);
     arith::register(&mut registry);
     cf::register(&mut registry);
@@ -34,4 +35,9 @@ pub fn registry() -> Registry {
     scf::register(&mut registry);
     tensor::register(&mut registry);
     registry
+}
+
+/// A new context with every dialect of this crate.
+pub fn context() -> Context {
+    Context::new(registry())
 }

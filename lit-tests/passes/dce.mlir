@@ -85,3 +85,25 @@ module @dead_cycle {
   %0 = arith.addi %1, %1 : i32
   %1 = arith.addi %0, %1 : i32
 }
+
+// A buffer that is only freed goes, with its views. One that may be the freed one stays.
+// CHECK-LABEL: @only_freed
+// CHECK-NEXT: memref.alloc() : memref<2xi32>
+// CHECK-NEXT: arith.select
+// CHECK-NEXT: memref.dealloc
+// CHECK-NEXT: memref.alloc() : memref<3xi32>
+// CHECK-NEXT: test.use
+// CHECK-NEXT: memref.dealloc
+// CHECK-NEXT: return
+func.func @only_freed(%c: i1, %given: memref<2xi32>) {
+  %unused = memref.alloc() : memref<1xi32>
+  %view = memref.cast %unused : memref<1xi32> to memref<?xi32>
+  memref.dealloc %view : memref<?xi32>
+  %maybe = memref.alloc() : memref<2xi32>
+  %either = arith.select %c, %maybe, %given : memref<2xi32>
+  memref.dealloc %either : memref<2xi32>
+  %used = memref.alloc() : memref<3xi32>
+  "test.use"(%used) : (memref<3xi32>) -> ()
+  memref.dealloc %used : memref<3xi32>
+  return
+}

@@ -134,3 +134,111 @@ func.func @bare_store(%p: memref<f32>, %x: f32) {
   }
   return
 }
+
+// -----
+
+// A loop of one trip still holds only what depends on it; one of no trips keeps its load, and what follows from that.
+// CHECK-LABEL: @one_and_no_trips
+// CHECK:      memref.load %arg0
+// CHECK:      scf.for %{{.*}} to %c1 step
+// CHECK-NEXT:   arith.addf
+// CHECK:      scf.for %{{.*}} to %c0 step
+// CHECK-NEXT:   memref.load %arg1
+// CHECK-NEXT:   math.exp
+func.func @one_and_no_trips(%p: memref<f32>, %q: memref<f32>, %x: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %result = loop.graph -> f32 {
+    %a = memref.load %p[] : memref<f32>
+    %i, %sum = loop.range %c1 : index carry(%x : f32)
+    %next = arith.addf %sum, %a : f32
+    %end_i, %once = loop.end %i : index carry(%next : f32)
+    %b = memref.load %q[] : memref<f32>
+    %power = math.exp %b : f32
+    %j, %old = loop.range %c0 : index carry(%once : f32)
+    %end_j, %never = loop.end %j : index carry(%power : f32)
+    loop.sink %never : f32
+  }
+  return %result : f32
+}
+
+// -----
+
+// A buffer lives across the trips, and arithmetic on a load that is needed anyway stays outside.
+// CHECK-LABEL: @stays_outside
+// CHECK:      memref.alloca
+// CHECK-NEXT: memref.load
+// CHECK-NEXT: math.exp
+// CHECK:      scf.for
+func.func @stays_outside(%n: index, %p: memref<f32>) -> f32 {
+  %result = loop.graph -> f32 {
+    %scratch = memref.alloca() : memref<8xf32>
+    %a = memref.load %p[] : memref<f32>
+    %power = math.exp %a : f32
+    %i = loop.range %n : index
+    %s = loop.do { memref.store %power, %scratch[%i] : memref<8xf32> }
+    %end = loop.end %i : index after(%s : none)
+    loop.sink %a : f32 after(%end : none)
+  }
+  return %result : f32
+}
+
+// -----
+
+func.func @overwritten(%n: index, %p: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  loop.graph {
+    // expected-error @+1 {{reads what a loop writes, and that loop may be empty}}
+    %a = memref.load %p[%c0] : memref<?xf32>
+    %double = arith.addf %a, %a : f32
+    %i = loop.range %n : index
+    // expected-note @+1 {{the loop writes here}}
+    %s = loop.do { memref.store %double, %p[%i] : memref<?xf32> }
+    %end = loop.end %i : index after(%s : none)
+    loop.sink after(%end : none)
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @read_once
+// CHECK: memref.load
+// CHECK: scf.for
+func.func @read_once(%n: index, %p: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  loop.graph {
+    %a = memref.load %p[%c0] : memref<?xf32>
+    %i = loop.range %n : index after(%a : f32)
+    %s = loop.do { memref.store %a, %p[%i] : memref<?xf32> }
+    %end = loop.end %i : index after(%s : none)
+    loop.sink after(%end : none)
+  }
+  return
+}
+
+// -----
+
+func.func @closed_twice(%n: index) {
+  loop.graph {
+    %i = loop.range %n : index
+    // expected-error @+1 {{another 'loop.end' closes too}}
+    %end = loop.end_all %i, %i : index, index
+    loop.sink after(%end : none)
+  }
+  return
+}
+
+// -----
+
+func.func @inside_out(%n: index) {
+  loop.graph {
+    %i = loop.range %n : index
+    %j = loop.range %i : index
+    // expected-error @+2 {{the ranges overlap}}
+    // expected-note @+1 {{closed here}}
+    %end = loop.end_all %j, %i : index, index
+    loop.sink after(%end : none)
+  }
+  return
+}

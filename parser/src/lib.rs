@@ -18,12 +18,14 @@
 //! ```
 
 mod directive;
+mod load;
 mod read;
 mod render;
 mod syntax;
 mod write;
 
 pub use directive::{Directive, INDEX_LIST};
+pub use load::{LoadError, load};
 use ptxir_core::Registry;
 pub use read::{
     Argument, OpParser, Operand, Operands, ParseOptions, ParsedArguments, Types, parse, parse_attr, parse_type,

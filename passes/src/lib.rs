@@ -58,14 +58,5 @@ pub fn register(passes: &mut PassRegistry) {
     transforms::register(passes);
 }
 
-/// A verified module, for the examples in these docs.
-#[doc(hidden)]
-pub fn doc_module(text: &str) -> (ptxir_core::Ir, ptxir_core::Op) {
-    let mut ir = ptxir_core::Ir::new(ptxir_core::Context::new(ptxir_dialects::registry()));
-    let module = ptxir_parser::parse(&mut ir, "example", text, &Default::default()).expect("the example parses");
-    ptxir_core::verify(&ir, module).expect("the example is valid");
-    (ir, module)
-}
-
 #[doc(hidden)]
 pub use ptxir_core as __core;

@@ -5,6 +5,7 @@
 //! them, and `host` reads the [`plan`] off what is left.
 
 mod access;
+mod drawing;
 mod emit;
 mod entry;
 mod group;
@@ -16,12 +17,13 @@ mod pipeline;
 pub mod plan;
 mod schedule;
 
+pub use drawing::draw;
 pub use emit::{emit, kernel_name};
 pub use entry::{EnableFastMath, SelectEntry, SetTarget};
 pub use lower::ConvertToPtx;
 pub use math::ExpandMath;
 pub use outline::{OutlineKernels, SplitReductions};
-pub use pipeline::{CompileError, CompileOptions, assemble, compile, pipeline};
+pub use pipeline::{CompileError, CompileOptions, assemble, compile, compile_module, kernel_pipeline, pipeline};
 use ptxir_core::Ir;
 use ptxir_dialects::func::Func;
 pub use ptxir_dialects::ptx::Arch;
@@ -46,4 +48,12 @@ pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
     passes.add::<ExpandMath>();
+}
+
+/// A registry with every pass of ptxir.
+pub fn passes() -> PassRegistry {
+    let mut passes = PassRegistry::new();
+    ptxir_passes::register(&mut passes);
+    register(&mut passes);
+    passes
 }

@@ -1,6 +1,6 @@
 //! The whole way from a module to a [`Program`].
 
-use ptxir_core::{Context, Ir, Op, Result, Visibility};
+use ptxir_core::{Ir, Op, Result, View, Visibility};
 use ptxir_dialects::ptx::Arch;
 use ptxir_parser::ParseOptions;
 use ptxir_passes::PassManager;
@@ -30,8 +30,8 @@ pub struct CompileOptions {
 #[error("{0}")]
 pub struct CompileError(String);
 
-/// The default pipeline. Each pass leaves alone what is past its stage, so it takes a module from any stage.
-pub fn pipeline(options: &CompileOptions) -> PassManager {
+/// The first half of the [`pipeline`], which decides what the kernels are.
+pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
     let mut passes = PassManager::new();
     passes.add(SelectEntry { name: options.entry.clone() });
     if let Some(arch) = options.arch {
@@ -47,7 +47,14 @@ pub fn pipeline(options: &CompileOptions) -> PassManager {
     tensors.add(ConvertToMapReduce::default()).add(FuseMapReduce::default()).add(DeriveMerges::default());
     tensors.add(SplitReductions {});
 
-    passes.add(OutlineKernels {}).add(ScheduleKernels {});
+    passes.add(OutlineKernels {});
+    passes
+}
+
+/// The default pipeline. Each pass leaves alone what is past its stage, so it takes a module from any stage.
+pub fn pipeline(options: &CompileOptions) -> PassManager {
+    let mut passes = kernel_pipeline(options);
+    passes.add(ScheduleKernels {});
 
     let kernels = passes.nest("func.func");
     kernels.add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
@@ -66,6 +73,31 @@ pub fn assemble(ir: &Ir, module: Op) -> Result<Program> {
     host::program(ir, module, host, emit::emit(ir, module)?)
 }
 
+/// Compiles a module, which is left in its final form. Warnings and remarks stay among the reports of `ir`.
+///
+/// ```
+/// # use ptxir_core::{Builder, Ir, Location, Type, builtin::Module};
+/// # use ptxir_dialects::{func, math};
+/// let mut ir = Ir::new(ptxir_dialects::context());
+/// let module = Module::create(&mut ir, Location::UNKNOWN);
+/// let (body, vector) = (module.block(&ir), ir.tensor_type(&[8], Type::F32));
+/// let b = &mut Builder::at_end(&mut ir, body, Location::UNKNOWN);
+/// func::Func::define(b, "main", &[vector], |b, arguments| vec![math::Exp::emit(b, arguments[0])]);
+///
+/// let program = ptxir_backend::compile_module(&mut ir, module, &Default::default())?;
+/// assert!(program.ptx.contains(".entry"));
+/// # Ok::<(), ptxir_core::Diagnostic>(())
+/// ```
+///
+/// # Errors
+/// If the module is invalid, or holds what cannot be compiled.
+pub fn compile_module(ir: &mut Ir, module: impl View, options: &CompileOptions) -> Result<Program> {
+    ir.set_wants_remarks(options.remarks);
+    ptxir_core::verify(ir, module.op())?;
+    pipeline(options).run(ir, module.op())?;
+    assemble(ir, module.op())
+}
+
 /// Compiles MLIR text. `name` is the file that messages refer to. Warnings are in [`Program::log`].
 ///
 /// ```
@@ -78,17 +110,9 @@ pub fn assemble(ir: &Ir, module: Op) -> Result<Program> {
 /// # Ok::<(), ptxir_backend::CompileError>(())
 /// ```
 pub fn compile(name: &str, text: &str, options: &CompileOptions) -> Result<Program, CompileError> {
-    let mut dialects = ptxir_dialects::registry();
-    ptxir_parser::register(&mut dialects);
-    let mut ir = Ir::new(Context::new(dialects));
-    ir.set_wants_remarks(options.remarks);
-    let steps = |ir: &mut Ir| {
-        let module = ptxir_parser::parse(ir, name, text, &ParseOptions::default())?;
-        ptxir_core::verify(ir, module)?;
-        pipeline(options).run(ir, module)?;
-        assemble(ir, module)
-    };
-    let outcome = steps(&mut ir);
+    let mut ir = Ir::new(ptxir_dialects::context());
+    let module = ptxir_parser::parse(&mut ir, name, text, &ParseOptions::default());
+    let outcome = module.and_then(|module| compile_module(&mut ir, module, options));
     let mut diagnostics = ir.take_reports();
     diagnostics.extend(outcome.as_ref().err().cloned());
     let log = ptxir_parser::render_all(&ir, &diagnostics, &[(name, text)]);

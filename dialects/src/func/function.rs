@@ -2,7 +2,7 @@
 
 use ptxir_core::constraints::{AnyType, ArrayOf, DictionaryAttr, FunctionTypeAttr, StrAttr, SymbolNameAttr, UnitAttr};
 use ptxir_core::interfaces::Callable;
-use ptxir_core::{Attr, Block, Builder, Ir, Result, Type, View, Visibility, ensure};
+use ptxir_core::{Attr, Block, Builder, Ir, Result, Type, Value, View, Visibility, ensure};
 use ptxir_parser::Syntax;
 
 use super::syntax::{parse_func, print_func};
@@ -44,6 +44,23 @@ impl Func {
         let func = Self::build(b, name, b.function_type(inputs, results));
         let body = func.body(b);
         b.add_block(body, inputs);
+        func
+    }
+
+    /// Makes a public function whose ops `fill` builds from its arguments. It returns the values that `fill` does.
+    pub fn define(
+        b: &mut Builder,
+        name: &str,
+        inputs: &[Type],
+        fill: impl FnOnce(&mut Builder, &[Value]) -> Vec<Value>,
+    ) -> Self {
+        let func = Self::create(b, name, inputs, &[]);
+        let entry = func.entry(b).expect("the function was made with a body");
+        let (arguments, inside) = (b.arguments(entry).to_vec(), &mut b.inside(entry));
+        let results = fill(inside, &arguments);
+        Return::build(inside, &results);
+        let signature = b.function_type(inputs, &b.types(results));
+        func.set_function_type(b, signature);
         func
     }
 

@@ -53,6 +53,9 @@ pub(crate) struct Sections {
     pub(crate) syntax: Option<LitStr>,
     /// Expressions whose values are interface implementations.
     pub(crate) interfaces: Vec<TokenStream>,
+    pub(crate) verifiers: Vec<Expr>,
+    /// The name of each section, as it was written.
+    pub(crate) keys: Vec<Ident>,
 }
 
 pub(crate) struct Declaration {
@@ -131,7 +134,7 @@ impl Parse for Declarations {
             let (docs, name) = (input.call(Attribute::parse_outer)?, input.parse()?);
             input.parse::<Token![=]>()?;
             let ir_name: LitStr = input.parse()?;
-            if !ir_name.value().contains('.') {
+            if !is_qualified_word(&ir_name.value()) {
                 return Err(Error::new(ir_name.span(), "a name has the form \"dialect.name\""));
             }
             let body;
@@ -142,13 +145,29 @@ impl Parse for Declarations {
     }
 }
 
+/// Whether the text is one word of MLIR, with something on both sides of its first dot.
+fn is_qualified_word(text: &str) -> bool {
+    text.split_once('.').is_some_and(|(_, name)| !name.is_empty())
+        && text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_$.".contains(c))
+}
+
 impl Parse for Sections {
     fn parse(input: ParseStream) -> Result<Self> {
-        let mut sections = Self::default();
+        let (mut sections, mut replaceable) = (Self::default(), 0);
         let interfaces = quote!(::ptxir_core::interfaces);
         while !input.is_empty() {
+            if input.parse::<Option<Token![override]>>()?.is_some() {
+                replaceable = sections.keys.len();
+                continue;
+            }
             let key: Ident = input.parse()?;
             input.parse::<Token![:]>()?;
+            let adds_up = ["traits", "verify", "fold", "patterns", "implements"].iter().any(|name| key == name);
+            if !adds_up && sections.keys[replaceable..].contains(&key) {
+                return Err(Error::new(key.span(), format!("the section `{key}` is given twice")));
+            }
+            sections.keys.push(key.clone());
             match key.to_string().as_str() {
                 "operands" => sections.operands = in_braces(input, Field::parse)?,
                 "results" => sections.results = in_braces(input, Field::parse)?,
@@ -161,10 +180,10 @@ impl Parse for Sections {
                 "terminator" => sections.terminator = Some(input.parse()?),
                 "default_dialect" => sections.default_dialect = Some(input.parse()?),
                 "syntax" => sections.syntax = Some(input.parse()?),
-                "verify" | "fold" => {
+                "verify" => sections.verifiers.push(input.parse()?),
+                "fold" => {
                     let function: Expr = input.parse()?;
-                    let interface = if key == "verify" { quote!(Verify) } else { quote!(Fold) };
-                    sections.interfaces.push(quote!(#interfaces::#interface::new(#function)));
+                    sections.interfaces.push(quote!(#interfaces::Fold::new(#function)));
                 }
                 "patterns" => {
                     let functions = in_brackets::<Expr>(input)?;

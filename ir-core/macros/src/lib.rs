@@ -1,9 +1,12 @@
 //! The declarations that define ptxir ops, types and attributes. Use them through `ptxir_core`.
 
+mod check;
 mod declaration;
 mod format;
 mod op;
 mod parametric;
+#[cfg(test)]
+mod tests;
 
 use declaration::{Declaration, Declarations};
 use proc_macro::TokenStream;
@@ -34,7 +37,9 @@ use proc_macro::TokenStream;
 /// }
 /// ```
 ///
-/// Every section is optional. `syntax` is an assembly format in the language of MLIR's ODS.
+/// Every section is optional. Those after the word `override` replace those before it, which lets a macro of yours share
+/// sections among ops. `syntax` is an assembly format in the language of MLIR's ODS. A mistake in a
+/// declaration or a format stops the build, and the error points at it.
 ///
 /// `op.field(ir)` reads each field. `op.set_field(ir, value)` sets an attribute. An `Option<UnitAttr>` is a `bool`.
 ///
@@ -50,7 +55,8 @@ pub fn op(input: TokenStream) -> TokenStream {
 ///
 /// `Name` is a class for operands and results, and a view with `Name::get(ctx, params...)`, `Name::cast(ctx, ty)`,
 /// `.ty()` and an accessor for each parameter. Register it with `registry.ty(Name::def())`. Without `syntax`, the
-/// parameters are listed between angle brackets.
+/// parameters are listed between angle brackets. `verify: check` names a `fn(Name, &Context) -> Result<(), String>` for
+/// what the parameters' classes cannot say.
 #[proc_macro]
 pub fn ty(input: TokenStream) -> TokenStream {
     expand(input, parametric::expand_type)

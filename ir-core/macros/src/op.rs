@@ -1,26 +1,31 @@
 //! Expands the declaration of an op.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Error, Expr, Ident, Result, parse_quote};
 
+use crate::check;
 use crate::declaration::{Arity, Declaration, Field, Place, Sections};
 use crate::format::Format;
 
-struct TypeRule {
-    target: Place,
+pub(crate) struct TypeRule {
+    pub(crate) target: Place,
     /// The field that the type comes from, unless it is fixed.
-    from: Option<Place>,
+    pub(crate) from: Option<Place>,
+    /// Whether both have one type, so that the rule also works backwards.
+    pub(crate) is_same: bool,
     source: TokenStream,
 }
 
 pub(crate) fn expand(declaration: Declaration) -> Result<TokenStream> {
     let Declaration { docs, name, sections, .. } = &declaration;
+    check::op(sections)?;
     let rules = type_rules(sections)?;
     let definition = definition(&declaration, &rules)?;
     let accessors = sections.fields().map(|(place, field)| accessor(sections, place, field));
     let builders = builders(sections, &rules);
-    let interfaces = &sections.interfaces;
+    let verifiers = sections.verifiers.iter().map(|verify| quote!(::ptxir_core::interfaces::Verify::new(#verify)));
+    let interfaces: Vec<TokenStream> = verifiers.chain(sections.interfaces.iter().cloned()).collect();
     let attach = (!interfaces.is_empty()).then(|| {
         quote!(fn attach_interfaces(registry: &mut ::ptxir_core::Registry) { #(registry.attach::<Self>(#interfaces);)* })
     });
@@ -55,7 +60,12 @@ pub(crate) fn expand(declaration: Declaration) -> Result<TokenStream> {
 
 fn type_rules(sections: &Sections) -> Result<Vec<TypeRule>> {
     let source = quote!(::ptxir_core::definition::TypeSource);
-    let same = |target, from: Place| TypeRule { target, from: Some(from), source: quote!(#source::Same(#from)) };
+    let same = |target, from: Place| TypeRule {
+        target,
+        from: Some(from),
+        is_same: true,
+        source: quote!(#source::Same(#from)),
+    };
     let typed_field = |name: &Ident| match sections.find(&name.to_string()) {
         Some((place @ (Place::Operand(_) | Place::Result(_) | Place::Attribute(_)), _)) => Ok(place),
         _ => Err(Error::new(name.span(), format!("`{name}` is no operand, result or attribute of this op"))),
@@ -64,16 +74,21 @@ fn type_rules(sections: &Sections) -> Result<Vec<TypeRule>> {
 
     let mut rules = Vec::new();
     for (target, expr) in &sections.types {
-        let target = typed_field(target)?;
+        let target = match typed_field(target)? {
+            Place::Attribute(_) => {
+                return Err(Error::new(target.span(), "only operands and results get their types by rule"));
+            }
+            place => place,
+        };
         rules.push(if let Some(name) = bare_name(expr) {
             same(target, typed_field(&name)?)
         } else if let Expr::Call(call) = expr {
             let argument = call.args.first().and_then(bare_name).filter(|_| call.args.len() == 1);
             let from = typed_field(&argument.ok_or_else(|| Error::new_spanned(call, "expected `function(field)`"))?)?;
             let function = &call.func;
-            TypeRule { target, from: Some(from), source: quote!(#source::Derived(#from, #function)) }
+            TypeRule { target, from: Some(from), is_same: false, source: quote!(#source::Derived(#from, #function)) }
         } else {
-            TypeRule { target, from: None, source: quote!(#source::Fixed(#expr)) }
+            TypeRule { target, from: None, is_same: false, source: quote!(#source::Fixed(#expr)) }
         });
     }
     let with_results = sections.has_trait("SameType");
@@ -117,7 +132,8 @@ fn definition(declaration: &Declaration, rules: &[TypeRule]) -> Result<TokenStre
     }
     let format = sections.syntax.as_ref().map(|text| {
         let (elements, format) = Format::compile(text, sections)?;
-        format.check_complete().map(|()| elements)
+        let assertions = format.check_op(rules)?;
+        Ok::<_, Error>(quote!({ #assertions #elements }))
     });
     let format = optional(format.transpose()?);
     let rules = rules.iter().map(|TypeRule { target, source, .. }| quote!(#module::TypeRule::new(#target, #source)));
@@ -216,6 +232,8 @@ fn attribute_accessors(index: usize, field: &Field) -> TokenStream {
 
 fn builders(sections: &Sections, rules: &[TypeRule]) -> TokenStream {
     let core = quote!(::ptxir_core);
+    // Hygiene keeps these apart from fields of the same names.
+    let [builder, def, built] = ["builder", "def", "op"].map(|name| Ident::new(name, Span::mixed_site()));
     let (mut names, mut types) = (Vec::new(), Vec::new());
     // Declares a parameter for a group, and returns the group as a slice.
     let mut group = |field: &Field, item: TokenStream| {
@@ -235,7 +253,7 @@ fn builders(sections: &Sections, rules: &[TypeRule]) -> TokenStream {
         if field.arity == Arity::One && field.default.is_none() {
             let class = quote!(<#class as #core::constraints::AttrClass>);
             group(field, quote!(#class::Value<'_>));
-            attributes.push(quote!((#index, #class::make(builder, #name))));
+            attributes.push(quote!((#index, #class::make(#builder, #name))));
         }
     }
     let mut results = Vec::new();
@@ -255,18 +273,18 @@ fn builders(sections: &Sections, rules: &[TypeRule]) -> TokenStream {
         quote! {
             /// Makes the op at the builder's insertion point, and returns its result.
             #[inline]
-            pub fn emit(builder: &mut #core::Builder, #(#names: #types),*) -> #core::Value {
-                let op = Self::build(builder, #(#names),*);
-                builder.result(op.0, 0)
+            pub fn emit(#builder: &mut #core::Builder, #(#names: #types),*) -> #core::Value {
+                let #built = Self::build(#builder, #(#names),*);
+                #builder.result(#built.0, 0)
             }
         }
     });
     quote! {
         /// Makes the op at the builder's insertion point.
         #[inline]
-        pub fn build(builder: &mut #core::Builder, #(#names: #types),*) -> Self {
-            let def = <Self as #core::Declared>::def();
-            Self(builder.create_declared(def, &[#(#operands),*], &[#(#attributes),*], &[#(#results),*], &[#(#successors),*]))
+        pub fn build(#builder: &mut #core::Builder, #(#names: #types),*) -> Self {
+            let #def = <Self as #core::Declared>::def();
+            Self(#builder.create_declared(#def, &[#(#operands),*], &[#(#attributes),*], &[#(#results),*], &[#(#successors),*]))
         }
         #emit
     }

@@ -1,10 +1,11 @@
 //! Expands the declaration of a type or an attribute.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::{Error, LitStr, Result};
+use syn::{Ident, LitStr, Result};
 
-use crate::declaration::{Arity, Declaration, Field, Place};
+use crate::check;
+use crate::declaration::{Declaration, Field};
 use crate::format::Format;
 
 pub(crate) fn expand_type(declaration: Declaration) -> Result<TokenStream> {
@@ -52,16 +53,15 @@ fn view(
     unwrap: TokenStream,
 ) -> Result<TokenStream> {
     let Declaration { docs, name, ir_name, sections } = declaration;
-    let is_param = |(place, field): &(Place, &Field)| matches!(place, Place::Attribute(_)) && field.arity == Arity::One;
-    if let Some((_, field)) = sections.fields().find(|entry| !is_param(entry)) {
-        return Err(Error::new(field.name.span(), "types and attributes have only `params`, each of one class"));
-    }
+    check::parametric(sections)?;
     let core = quote!(::ptxir_core);
     let params = &sections.attributes;
     let listed: Vec<_> = params.iter().map(|param| format!("${}", param.name)).collect();
     let default_syntax = if params.is_empty() { String::new() } else { format!("`<` {} `>`", listed.join(" `,` ")) };
     let syntax = sections.syntax.clone().unwrap_or_else(|| LitStr::new(&default_syntax, ir_name.span()));
-    let (format, _) = Format::compile(&syntax, sections)?;
+    let (format, spelled) = Format::compile(&syntax, sections)?;
+    spelled.check_parametric()?;
+    let (verifiers, ctx) = (&sections.verifiers, Ident::new("ctx", Span::mixed_site()));
     let (doc_text, param_defs) = (declaration.doc_text(), params.iter().map(Field::attribute_def));
     let names: Vec<_> = params.iter().map(|param| &param.name).collect();
     let classes = params.iter().map(|Field { class, .. }| quote!(<#class as #core::constraints::AttrClass>));
@@ -77,14 +77,25 @@ fn view(
             /// The definition, for the registry.
             pub const fn def() -> &'static #core::definition::ParametricDef {
                 static DEF: #core::definition::ParametricDef =
-                    #core::definition::ParametricDef::new(#ir_name, #doc_text, &[#(#param_defs),*], #format);
+                    #core::definition::ParametricDef::new(#ir_name, #doc_text, &[#(#param_defs),*], #format)
+                        #(.verified_by(|ctx, params| {
+                            let verify: fn(#name, &#core::Context) -> ::std::result::Result<(), String> = #verifiers;
+                            verify(#name(ctx.#intern(#core::#kind::Dialect { def: #name::def(), params: params.into() })), ctx)
+                        }))*;
                 &DEF
             }
 
             /// The one with these parameters.
-            pub fn get(ctx: &#core::Context, #(#names: #classes::Value<'_>),*) -> Self {
-                let params = [#(#classes::make(ctx, #names)),*].into();
-                Self(ctx.#intern(#core::#kind::Dialect { def: Self::def(), params }))
+            ///
+            /// # Panics
+            /// If the declaration does not accept them.
+            #[track_caller]
+            pub fn get(#ctx: &#core::Context, #(#names: #classes::Value<'_>),*) -> Self {
+                let params: Box<[#core::Attr]> = [#(#classes::make(#ctx, #names)),*].into();
+                if let Err(fault) = Self::def().verify(#ctx, &params) {
+                    panic!("{fault}");
+                }
+                Self(#ctx.#intern(#core::#kind::Dialect { def: Self::def(), params }))
             }
 
             /// The view, if `generic` is one of these.

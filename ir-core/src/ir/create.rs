@@ -73,6 +73,7 @@ impl Ir {
         assert_eq!(state.properties.len(), self.default_properties(state.name).len(), "wrong number of properties");
         assert!(state.regions.iter().all(|&region| self.region_owner(region).is_none()), "a region has one owner");
         self.check_values(&state.operands);
+        state.successors.iter().for_each(|&block| _ = self.block_data(block));
         let op = Op::new(self.ops.len());
         let results = Span::new(self.values.len(), state.result_types.len());
         for (index, &ty) in state.result_types.iter().enumerate() {
@@ -137,6 +138,7 @@ impl Ir {
 
     /// A value that nothing defines, to stand in for one that is not made yet.
     pub fn placeholder(&mut self, ty: Type) -> Value {
+        self.placeholders.push(self.values.len());
         self.new_value(ty, ValueDef::None)
     }
 
@@ -147,7 +149,12 @@ impl Ir {
     }
 
     pub(super) fn check_values(&self, values: &[Value]) {
-        if let Some(value) = values.iter().find(|value| value.index() >= self.values.len()) {
+        let is_usable = |index| {
+            self.values.get(index).is_some_and(|data: &ValueData| {
+                data.def != ValueDef::None || self.placeholders.binary_search(&index).is_ok()
+            })
+        };
+        if let Some(value) = values.iter().find(|value| !is_usable(value.index())) {
             super::stale(value);
         }
     }

@@ -87,6 +87,7 @@ impl Ir {
         assert_eq!(self.results(op).len(), values.len(), "'{}' needs one value for each result", self.name(op));
         let is_own = |&value: &Value| self.defining_op(value) == Some(op.op());
         assert!(!values.iter().any(is_own), "'{}' cannot be replaced by its own result", self.name(op));
+        self.check_values(values);
         for (old, &new) in self.results(op).zip(values) {
             self.replace_uses(old, new);
         }

@@ -35,6 +35,8 @@ pub struct Ir {
     blocks: Vec<BlockData>,
     regions: Vec<RegionData>,
     values: Vec<ValueData>,
+    /// The indices of the values that never had a definition, in order. Any other without one was erased.
+    placeholders: Vec<usize>,
     operands: UseLists<Value>,
     successors: UseLists<Block>,
     region_lists: Vec<Region>,
@@ -141,6 +143,7 @@ impl Ir {
             blocks: Vec::new(),
             regions: Vec::new(),
             values: Vec::new(),
+            placeholders: Vec::new(),
             operands: UseLists::new(),
             successors: UseLists::new(),
             region_lists: Vec::new(),

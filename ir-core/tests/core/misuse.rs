@@ -40,6 +40,20 @@ fn an_erased_op_cannot_be_touched() {
 }
 
 #[test]
+fn an_erased_value_cannot_be_used() {
+    let (mut ir, _, block) = setup();
+    let (op, stale) = append(&mut ir, block, &[]);
+    let placeholder = ir.placeholder(Type::I32);
+    let (user, result) = append(&mut ir, block, &[placeholder]);
+    ir.erase_op(op);
+    assert_refused(&mut ir, "was erased", |ir| _ = append(ir, block, &[stale]));
+    assert_refused(&mut ir, "was erased", |ir| ir.set_operand(user, 0, stale));
+    assert_refused(&mut ir, "was erased", |ir| ir.replace_uses(placeholder, stale));
+    assert_refused(&mut ir, "was erased", |ir| ir.replace_op(user, &[stale]));
+    assert_eq!((ir.operands(user), ir.defining_op(result)), (&[placeholder][..], Some(user)));
+}
+
+#[test]
 fn malformed_edits_are_refused() {
     let (mut ir, root, block) = setup();
     let (op, result) = append(&mut ir, block, &[]);

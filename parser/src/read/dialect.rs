@@ -150,11 +150,14 @@ impl<'a> OpParser<'a> {
     /// What follows the name of a declared type or attribute.
     pub(super) fn parameters(&mut self, def: &ParametricDef) -> Result<Box<[Attr]>> {
         let mut params: Vec<_> = def.params.iter().map(|param| param.default.map(|make| make(self.context))).collect();
+        let start = self.start;
         self.nested(|parser| parser.parameter_elements(def, def.format, &mut params))?;
         let present = |(param, declared): (Option<Attr>, &ptxir_core::definition::AttributeDef)| {
             param.ok_or_else(|| self.expected(format_args!("parameter '{}' of '{}'", declared.name, def.name)))
         };
-        params.into_iter().zip(def.params).map(present).collect()
+        let params = params.into_iter().zip(def.params).map(present).collect::<Result<Box<[Attr]>>>()?;
+        def.verify(self.context, &params).map_err(|fault| self.fail_at(start, fault))?;
+        Ok(params)
     }
 
     fn parameter_elements(

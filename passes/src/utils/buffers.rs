@@ -28,12 +28,12 @@ pub struct Buffer {
 ///
 /// ```
 /// # use ptxir_passes::utils::Buffers;
-/// let (ir, module) = ptxir_passes::doc_module("
+/// let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "
 ///     func.func @stage(%source: memref<4xf32>) {
 ///       %tile = memref.alloc() : memref<4xf32, 3>
 ///       memref.copy %source, %tile : memref<4xf32> to memref<4xf32, 3>
 ///       return
-///     }");
+///     }").unwrap();
 /// let mut buffers = Buffers::new();
 /// buffers.add_scope(&ir, &[module])?;
 /// assert_eq!((buffers.all().len(), buffers.outside_global_memory().count()), (2, 1));

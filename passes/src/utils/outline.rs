@@ -11,12 +11,12 @@ use super::{Access, Accesses, Buffers, DefsAndUses, Origin, substitute, walk};
 ///
 /// ```
 /// # use ptxir_passes::utils::Outliner;
-/// let (mut ir, module) = ptxir_passes::doc_module("
+/// let (mut ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "
 ///     func.func @main(%x: i32) -> i32 {
 ///       %two = arith.constant 2 : i32
 ///       %double = arith.muli %x, %two : i32
 ///       return %double : i32
-///     }");
+///     }").unwrap();
 /// let multiply = ir.walk(module).find(|&op| ir.name(op) == "arith.muli").unwrap();
 /// let outlined = Outliner::new(&ir, module).outline(&mut ir, &[multiply], "double")?;
 /// assert_eq!(ir.operands(outlined.call).len(), 1); // the constant was cloned

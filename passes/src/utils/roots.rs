@@ -28,13 +28,13 @@ pub enum Origin {
 ///
 /// ```
 /// # use ptxir_passes::utils::{Origin, origin, roots};
-/// let (ir, module) = ptxir_passes::doc_module("
+/// let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "
 ///     func.func @pick(%given: memref<?xf32>, %c: i1) -> memref<?xf32> {
 ///       %fresh = memref.alloc() : memref<4xf32>
 ///       %cast = memref.cast %fresh : memref<4xf32> to memref<?xf32>
 ///       %either = arith.select %c, %given, %cast : memref<?xf32>
 ///       return %either : memref<?xf32>
-///     }");
+///     }").unwrap();
 /// let either = ir.operands(ir.walk(module).last().unwrap())[0];
 /// let origins: Vec<Origin> = roots(&ir, either).into_iter().map(|root| origin(&ir, root)).collect();
 /// assert_eq!(origins, [Origin::Argument, Origin::Allocation]);

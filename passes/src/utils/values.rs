@@ -9,8 +9,8 @@ use super::walk;
 ///
 /// ```
 /// # use ptxir_passes::utils::DefsAndUses;
-/// # let (ir, module) = ptxir_passes::doc_module("func.func @f(%x: i32, %y: i32) -> i32 {
-/// #   %sum = arith.addi %y, %x : i32  %square = arith.muli %sum, %sum : i32  return %square : i32 }");
+/// # let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "func.func @f(%x: i32, %y: i32) -> i32 {
+/// #   %sum = arith.addi %y, %x : i32  %square = arith.muli %sum, %sum : i32  return %square : i32 }").unwrap();
 /// # let ops: Vec<_> = ir.walk(module).collect();
 /// # let (add, multiply) = (ops[2], ops[3]);
 /// # let (y, x) = (ir.operands(add)[0], ir.operands(add)[1]);

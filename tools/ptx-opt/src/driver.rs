@@ -7,7 +7,7 @@ use ptxir_passes::{PassManager, RunOptions};
 
 use crate::input::{Part, Source};
 use crate::instruments::Instruments;
-use crate::options::Options;
+use crate::options::{Format, Options};
 use crate::{Error, expectations, output};
 
 const STABLEHLO_ADVICE: &str =
@@ -85,9 +85,25 @@ impl<'a> Driver<'a> {
             let program = self.instruments.time("Output", || ptxir_backend::assemble(ir, root))?;
             return Ok(self.program.insert(program).ptx.clone());
         }
+        if matches!(self.options.compiling.emit, Format::Dot | Format::DotAsIs) {
+            return self.draw(ir, root);
+        }
         let mut printing = print_options(self.options);
         printing.assume_verified = self.options.checking.verify_each;
         Ok(self.instruments.time("Output", || ptxir_parser::print(ir, root, &printing)) + "\n")
+    }
+
+    fn draw(&mut self, ir: &mut Ir, root: Op) -> Result<String> {
+        let compiling = &self.options.compiling;
+        let makes_kernels = |op| ["linalg.", "tensor.", "affine."].iter().any(|prefix| ir.name(op).starts_with(prefix));
+        let is_tensor = |op| ir.results(op).any(|result| ir.ty(result).is_tensor(ir));
+        if compiling.emit == Format::Dot && ir.walk(root).any(|op| makes_kernels(op) || is_tensor(op)) {
+            self.run_passes(&ptxir_backend::kernel_pipeline(&compiling.options()), ir, root).map_err(|error| {
+                let location = error.location;
+                error.with_note(location, "--emit=dot-as-is draws the program without forming kernels")
+            })?;
+        }
+        Ok(self.instruments.time("Output", || ptxir_backend::draw(ir, root)))
     }
 
     /// Reads the op back from each of its forms, and compares the generic texts.

@@ -3,11 +3,8 @@
 //! ```no_run
 //! fn main() -> std::process::ExitCode {
 //!     let dialects = ptxir_dialects::registry();
-//!     let mut passes = ptxir_passes::PassRegistry::new();
-//!     ptxir_passes::register(&mut passes);
-//!     ptxir_backend::register(&mut passes);
-//!     // Add your own to both here.
-//!     ptx_opt::opt_main(dialects, passes)
+//!     // Add your own here.
+//!     ptx_opt::opt_main(dialects)
 //! }
 //! ```
 
@@ -29,8 +26,13 @@ use ptxir_passes::PassRegistry;
 /// Enough to recurse to the nesting limit in an unoptimised build. Only the part that is touched takes memory.
 const STACK_BYTES: usize = 128 << 20;
 
-/// Does what this process's command line asks, and returns its exit status: 0 or 1.
-pub fn opt_main(dialects: Registry, passes: PassRegistry) -> ExitCode {
+/// Does what this process's command line asks, with these dialects and every pass of ptxir. The exit status is 0 or 1.
+pub fn opt_main(dialects: Registry) -> ExitCode {
+    opt_main_with(dialects, ptxir_backend::passes())
+}
+
+/// Like [`opt_main`], with these passes. To keep those of ptxir, add yours to [`ptxir_backend::passes`].
+pub fn opt_main_with(dialects: Registry, passes: PassRegistry) -> ExitCode {
     let work = move || command::run(std::env::args_os(), dialects, &passes);
     let outcome = match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),

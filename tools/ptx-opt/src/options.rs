@@ -68,14 +68,22 @@ pub(crate) enum Format {
     Mlir,
     /// PTX, after the given passes and what is left of the default pipeline
     Ptx,
+    /// A Graphviz picture of dataflow and control flow, after tensor and affine programs are cut into kernels
+    Dot,
+    /// That picture, of the IR after the given passes alone
+    DotAsIs,
 }
 
 impl Compiling {
     /// The passes that lead to PTX, if that is wanted.
     pub(crate) fn pipeline(&self) -> Option<PassManager> {
+        (self.emit == Format::Ptx).then(|| ptxir_backend::pipeline(&self.options()))
+    }
+
+    pub(crate) fn options(&self) -> CompileOptions {
         let mut options = CompileOptions::default();
         (options.arch, options.entry, options.fast_math) = (self.arch, self.entry.clone(), self.fast_math);
-        (self.emit == Format::Ptx).then(|| ptxir_backend::pipeline(&options))
+        options
     }
 }
 

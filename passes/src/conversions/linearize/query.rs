@@ -13,7 +13,7 @@ use super::{empty_loops, order, siblings};
 /// ```
 /// # use ptxir_dialects::loops::{Graph, Range};
 /// # use ptxir_passes::conversions::{GraphOrder, Predecessor};
-/// let (ir, module) = ptxir_passes::doc_module("
+/// let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "
 ///     func.func @fill(%m: memref<?x?xf32>, %n: index, %x: f32) {
 ///       loop.graph {
 ///         %i = loop.range %n : index
@@ -24,7 +24,7 @@ use super::{empty_loops, order, siblings};
 ///         loop.sink after(%all : none)
 ///       }
 ///       return
-///     }");
+///     }").unwrap();
 /// let graph: Graph = ir.walk(module).find_map(|op| ir.cast(op)).unwrap();
 /// let ranges: Vec<Range> = ir.walk(module).filter_map(|op| ir.cast(op)).collect();
 /// let order = GraphOrder::of(&ir, graph)?;
