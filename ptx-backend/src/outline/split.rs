@@ -90,7 +90,7 @@ fn fold_part(b: &mut Builder, op: MapReduce, part: Part) -> Result<Vec<Value>> {
     let Part { parallel, length, inits, row, position } = part;
     let point = [row, position.delinearize(op.reduction(b))].concat();
     let rank = parallel.len();
-    let moved = |ir: &Ir, map: &AffineMap| Ok(IndexExpr::to_map(rank + 1, &apply(ir, op, map, &point)?));
+    let moved = |ir: &Ir, map: &AffineMap| Result::<_>::Ok(IndexExpr::to_map(rank + 1, &apply(ir, op, map, &point)?));
     let inputs = op.inputs(b).into_iter().map(|slot| Ok(Slot { map: moved(b, &slot.map)?, ..slot }));
     let description = MapReduceDescription {
         inputs: inputs.collect::<Result<_>>()?,
