@@ -44,6 +44,8 @@ pub enum AttrKind {
     IntegerSet(IntegerSet),
     /// `array<i64: 1, 2>`; floats are held as their bits.
     DenseArray { element: Type, values: Box<[i64]> },
+    /// `array<i128: 1, 2>`: an array of elements wider than 64 bits, as their little-endian bytes.
+    WideArray { element: Type, bytes: Box<[u8]> },
     /// `dense<[1, 2]> : tensor<2xi32>`: little-endian elements of [`Type::byte_width`] bytes, row-major. A splat
     /// holds one element.
     Dense { ty: Type, data: Arc<[u8]> },

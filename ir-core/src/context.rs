@@ -1,7 +1,7 @@
 //! What many modules and threads share: the registered dialects and everything interned.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -14,8 +14,12 @@ use crate::{Attr, AttrKind, Blob, Ident, Registry, Type, TypeKind};
 #[derive(Clone)]
 pub struct Context(Arc<Shared>);
 
+type Properties = Box<[Option<Attr>]>;
+
 struct Shared {
-    registry: Registry,
+    registry: Arc<Registry>,
+    /// For each of the registry's ops, what [`Context::default_properties`] gives.
+    defaults: Box<[OnceLock<Properties>]>,
     /// The name of the registry's op number N is ident number N.
     idents: Interner<Box<str>>,
     types: Interner<TypeKind>,
@@ -26,8 +30,19 @@ struct Shared {
 impl Context {
     /// A context with the given dialects.
     pub fn new(registry: Registry) -> Self {
+        Self::sharing(Arc::new(registry))
+    }
+
+    /// A context with the same dialects, and nothing else in common with this one.
+    #[must_use]
+    pub fn fresh(&self) -> Self {
+        Self::sharing(Arc::clone(&self.0.registry))
+    }
+
+    fn sharing(registry: Arc<Registry>) -> Self {
+        let defaults = registry.ops().map(|_| OnceLock::new()).collect();
         let (idents, types, attrs) = (Interner::new(), Interner::new(), Interner::new());
-        let context = Self(Arc::new(Shared { registry, idents, types, attrs, blobs: Mutex::default() }));
+        let context = Self(Arc::new(Shared { registry, defaults, idents, types, attrs, blobs: Mutex::default() }));
         for def in context.registry().ops() {
             context.ident(def.name);
         }
@@ -73,7 +88,7 @@ impl Context {
     pub(crate) fn default_properties(&self, name: Ident) -> &[Option<Attr>] {
         let Some(entry) = self.0.registry.entry(name) else { return &[None] };
         let defaults = entry.def.attributes.iter().map(|attribute| attribute.default.map(|make| make(self)));
-        entry.default_properties.get_or_init(|| defaults.collect())
+        self.0.defaults[name.index()].get_or_init(|| defaults.collect())
     }
 
     /// The bytes that `dense_resource<name>` stands for.
@@ -81,9 +96,12 @@ impl Context {
         self.0.blobs.lock().unwrap_or_else(PoisonError::into_inner).get(&name).cloned()
     }
 
-    /// Gives `dense_resource<name>` its bytes.
-    pub fn set_blob(&self, name: Ident, blob: Blob) {
-        self.0.blobs.lock().unwrap_or_else(PoisonError::into_inner).insert(name, blob);
+    /// Gives `dense_resource<name>` its bytes, unless it has others already, which IR may rely on. Says whether it did.
+    #[must_use]
+    pub fn set_blob(&self, name: Ident, blob: Blob) -> bool {
+        let mut blobs = self.0.blobs.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = &blobs.entry(name).or_insert_with(|| blob.clone()).data;
+        Arc::ptr_eq(kept, &blob.data) || *kept == blob.data
     }
 
     pub(crate) fn is_same(&self, other: &Context) -> bool {

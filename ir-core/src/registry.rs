@@ -1,7 +1,6 @@
 //! The list of dialects that a context is made from.
 
 use std::any::{Any, TypeId};
-use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -43,7 +42,6 @@ impl Interfaces {
 pub(crate) struct OpEntry {
     pub(crate) def: &'static OpDef,
     pub(crate) interfaces: Interfaces,
-    pub(crate) default_properties: OnceLock<Box<[Option<Attr>]>>,
 }
 
 /// The dialects, ops, types, attributes and interface implementations that a [`Context`] will know.
@@ -111,7 +109,7 @@ impl Registry {
         }
         self.mention_dialect_of(def.name);
         self.op_numbers.insert(def.name, self.ops.len());
-        self.ops.push(OpEntry { def, interfaces: Interfaces::default(), default_properties: OnceLock::new() });
+        self.ops.push(OpEntry { def, interfaces: Interfaces::default() });
         true
     }
 

@@ -7,16 +7,19 @@
 // RUN: ptx-opt %s --allow-unregistered-dialect --sccp | FileCheck %s
 // RUN: ptx-opt %s --allow-unregistered-dialect --loop-invariant-code-motion --topological-sort | FileCheck %s
 
-// CHECK: arith.addi
-// CHECK: test.use
-%zero = arith.constant 0 : i32
-%one = arith.constant 1 : i32
-%0 = arith.addi %0, %zero : i32
-%1 = arith.addi %2, %one : i32
-%2 = arith.addi %1, %one : i32
-%3 = arith.addi %4, %zero : i32
-%4 = arith.addi %3, %zero : i32
-"test.use"(%0, %1, %3) : (i32, i32, i32) -> ()
+// CHECK-LABEL: @graph
+module @graph {
+  // CHECK: arith.addi
+  // CHECK: test.use
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %0 = arith.addi %0, %zero : i32
+  %1 = arith.addi %2, %one : i32
+  %2 = arith.addi %1, %one : i32
+  %3 = arith.addi %4, %zero : i32
+  %4 = arith.addi %3, %zero : i32
+  "test.use"(%0, %1, %3) : (i32, i32, i32) -> ()
+}
 
 func.func private @same(%x: i32) -> i32 {
   return %x : i32

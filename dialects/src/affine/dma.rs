@@ -71,7 +71,11 @@ fn parse_dma<const BUFFERS: usize>(p: &mut OpParser, state: &mut OpState) -> Res
         accesses.push(Access::parse(p, state, name)?);
         p.expect(",")?;
     }
-    let (sizes, types) = (p.operands(Delimiter::None)?, p.colon_types()?);
+    let mut sizes = vec![p.operand()?];
+    if p.eat(",") {
+        sizes.extend(p.operands(Delimiter::None)?);
+    }
+    let types = p.colon_types()?;
     if types.len() != BUFFERS {
         return Err(p.error_at(state.location, format_args!("expected {BUFFERS} types")));
     }

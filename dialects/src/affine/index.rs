@@ -6,7 +6,7 @@ use ptxir_core::interfaces::Folded;
 use ptxir_core::{Ir, Op, OpState, Result, Type, Value, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
-use super::operands::{check_count, check_operands, parse_applied_map, print_operands};
+use super::operands::{check_applied_symbols, check_count, parse_applied_map, print_operands};
 use crate::declare::declare;
 
 declare! {
@@ -50,7 +50,8 @@ fn fold_results(op: Op, ir: &Ir, combine: fn(i64, i64) -> i64) -> Option<Folded>
 fn verify_apply(op: Apply, ir: &Ir) -> Result<()> {
     let map = op.map(ir);
     ensure!(ir, op, map.results().len() == 1, "mapping must produce one value");
-    check_operands(ir, op, op.map_operands(ir), map.dims(), map.symbols())
+    check_count(ir, op, op.map_operands(ir), map.dims() + map.symbols())?;
+    check_applied_symbols(ir, op, &op.map_operands(ir)[map.dims()..])
 }
 
 fn verify_extremum(op: Op, ir: &Ir) -> Result<()> {

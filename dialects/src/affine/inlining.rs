@@ -14,6 +14,7 @@ pub(super) fn attach_guards(registry: &mut Registry) {
 
 /// A function's top-level values are symbols, but stop being so when it is inlined below the top level of its caller.
 fn keeps_valid_operands(op: Op, call: Op, ir: &Ir) -> bool {
+    // An `affine.apply` counts as valid, since its own guard looks at its operands.
     let is_valid_anywhere = |&value: &Value| match ir.value_def(value) {
         _ if ir.ty(value) != Type::INDEX => true,
         ValueDef::Result(producer, _) => ir.has_trait(producer, Trait::Constant) || ir.is::<Apply>(producer),

@@ -2,13 +2,16 @@
 
 use ptxir_core::{Ir, Op, OpState, Result, Trait, Type, Value, ValueDef, View, ensure};
 use ptxir_parser::{Delimiter, OpParser, OpPrinter};
-use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::{Apply, DelinearizeIndex, For, LinearizeIndex, Parallel};
 use crate::{memref, tensor};
 
+/// How many values behind an operand are looked at. Any further ones pass, so a long chain verifies in linear time.
+const SEARCH_LIMIT: usize = 64;
+
 /// What a value is asked to be.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     /// An affine function of the counters of affine loops, and of symbols.
     Dim,
@@ -19,12 +22,24 @@ enum Role {
 /// Fails unless `operands` are `dims` valid dimensions and then `symbols` valid symbols.
 pub(super) fn check_operands(ir: &Ir, op: impl View, operands: &[Value], dims: usize, symbols: usize) -> Result<()> {
     check_count(ir, op, operands, dims + symbols)?;
-    let scope = ir.ancestors(op.op()).skip(1).find(|&outer| ir.has_trait(outer, Trait::AffineScope));
+    let scope = scope_of(ir, op);
     for (position, &value) in operands.iter().enumerate() {
         let (role, name) = if position < dims { (Role::Dim, "dimension id") } else { (Role::Symbol, "symbol") };
         ensure!(ir, op, can_be(ir, scope, value, role), "operand cannot be used as a {name}");
     }
     Ok(())
+}
+
+/// Fails if a valid dimension stands for a symbol. An `affine.apply` may take values that are neither.
+pub(super) fn check_applied_symbols(ir: &Ir, op: impl View, symbols: &[Value]) -> Result<()> {
+    let scope = scope_of(ir, op);
+    let is_dim = |&value: &Value| !can_be(ir, scope, value, Role::Symbol) && can_be(ir, scope, value, Role::Dim);
+    ensure!(ir, op, !symbols.iter().any(is_dim), "dimensional operand cannot be used as a symbol");
+    Ok(())
+}
+
+fn scope_of(ir: &Ir, op: impl View) -> Option<Op> {
+    ir.ancestors(op.op()).skip(1).find(|&outer| ir.has_trait(outer, Trait::AffineScope))
 }
 
 pub(super) fn check_count(ir: &Ir, op: impl View, operands: &[Value], inputs: usize) -> Result<()> {
@@ -34,12 +49,15 @@ pub(super) fn check_count(ir: &Ir, op: impl View, operands: &[Value], inputs: us
 }
 
 fn can_be(ir: &Ir, scope: Option<Op>, value: Value, role: Role) -> bool {
-    let (mut pending, mut seen) = (Vec::new(), FxHashSet::default());
-    let mut next = Some((value, role));
-    while let Some((value, role)) = next {
+    let (mut needs, mut next) = (SmallVec::<[_; 8]>::from_slice(&[(value, role)]), 0);
+    while let Some(&(value, role)) = needs.get(next) {
         let Some((inputs, role)) = requirements(ir, scope, value, role) else { return false };
-        pending.extend(inputs.iter().map(|&input| (input, role)).filter(|&need| seen.insert(need)));
-        next = pending.pop();
+        for &input in inputs {
+            if needs.len() < SEARCH_LIMIT && !needs.contains(&(input, role)) {
+                needs.push((input, role));
+            }
+        }
+        next += 1;
     }
     true
 }
@@ -72,9 +90,9 @@ fn requirements(ir: &Ir, scope: Option<Op>, value: Value, role: Role) -> Option<
         return Some((memref::extent_operand(ir, source, dimension)?, Role::Symbol));
     }
     match role {
-        // Its own verifier checks its operands, so a chain is not walked once for each link.
-        Role::Dim if ir.is::<Apply>(op) => holds,
-        Role::Dim if ir.is::<DelinearizeIndex>(op) || ir.is::<LinearizeIndex>(op) => Some((ir.operands(op), role)),
+        Role::Dim if ir.is::<Apply>(op) || ir.is::<DelinearizeIndex>(op) || ir.is::<LinearizeIndex>(op) => {
+            Some((ir.operands(op), role))
+        }
         _ => ir.is_effect_free(op).then(|| (ir.operands(op), Role::Symbol)),
     }
 }

@@ -206,7 +206,7 @@ fn width(ir: &Ir, ty: Type) -> Option<u32> {
 fn keeps_shape(op: Op, ir: &Ir) -> Result<()> {
     check_cast(op, ir, |from, to| match from.is_memref(ir) {
         true => to.is_memref(ir) && from.has_compatible_shape(ir, to),
-        false => !to.is_memref(ir) && from.shape(ir) == to.shape(ir),
+        false => from.with_element(ir, to.element_or_self(ir)) == to,
     })
 }
 

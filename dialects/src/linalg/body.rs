@@ -1,9 +1,11 @@
 //! Builds the bodies that custom forms leave out.
 
-use ptxir_core::{Builder, Diagnostic, Ir, OpState, Result, Type, Value};
+use ptxir_core::constraints::AttrClass;
+use ptxir_core::{Builder, Diagnostic, Ir, OpState, Result, Type, TypeKind, Value};
 
 use super::table::Formula;
 use super::{ElementwiseKind, Index, TypeFn, Yield};
+use crate::arith::FastMath;
 use crate::shaped::element_of;
 use crate::{arith, math};
 
@@ -87,6 +89,7 @@ fn convert(b: &mut Builder, value: Value, to: Type, cast: TypeFn) -> Result<Valu
 fn apply(b: &mut Builder, function: ElementwiseKind, operands: &[Value]) -> Result<Value> {
     let result = match *operands {
         [x] => unary(b, function, x),
+        [x, y] if b.ty(x) == b.ty(y) && matches!(b.ty(x).kind(b), TypeKind::Complex(_)) => complex(b, function, x, y),
         [x, y] if b.ty(x) == b.ty(y) => binary(b, function, x, y),
         [condition, x, y] => Some(arith::Select::emit(b, condition, x, y)),
         _ => None,
@@ -150,6 +153,20 @@ fn binary(b: &mut Builder, function: ElementwiseKind, x: Value, y: Value) -> Opt
         _ => return None,
     };
     Some(emit(b, x, y))
+}
+
+/// An op of MLIR's `complex` dialect, which is unregistered here: the named op can be read and printed, and no more.
+fn complex(b: &mut Builder, function: ElementwiseKind, x: Value, y: Value) -> Option<Value> {
+    use ElementwiseKind::{Add, Div, Mul, Sub};
+    let name = matches!(function, Add | Sub | Mul | Div).then(|| format!("complex.{}", function.keyword()))?;
+    let mut state = OpState::new(b, b.ident(&name), b.current_location());
+    if b.op_def(state.name).is_none() {
+        state.properties[0] = Some(b.dictionary_attr([(b.ident("fastmath"), FastMath::make(b, FastMath::NONE))]));
+    }
+    state.operands.extend([x, y]);
+    state.result_types.push(b.ty(x));
+    let op = b.create(&state);
+    Some(b.result(op, 0))
 }
 
 /// Two steps of a linear congruential generator, one for the row and one for the column, scaled to `min..max`.

@@ -29,8 +29,8 @@ pub(super) fn verify(op: Structured, ir: &Ir, maps: &[&AffineMap]) -> Result<()>
     Ok(())
 }
 
-/// Describes a value outside `0..extent` that `index` takes. The search covers the corners of the loops, where an
-/// index that is monotonic in each has its extremes, and as many points next to them as the limit allows.
+/// Describes the value farthest outside `0..extent` that `index` takes. The search covers the corners of the loops,
+/// where an index that is monotonic in each has its extremes, and as many points next to them as the limit allows.
 fn find_escape(index: &AffineExpr, loops: &[i64], extent: i64) -> Option<String> {
     if interval(index, loops).is_some_and(|[least, most]| least >= 0 && most < extent) {
         return None;
@@ -42,18 +42,19 @@ fn find_escape(index: &AffineExpr, loops: &[i64], extent: i64) -> Option<String>
     let samples = 1 << (SEARCH_LIMIT.ilog2() as usize / used.len().max(1)).max(1);
     let points = used.iter().fold(1, |count: i64, &dim| count.saturating_mul(loops[dim].min(samples)));
     let mut point = vec![0; loops.len()];
-    (0..points.min(SEARCH_LIMIT as i64)).find_map(|mut number| {
+    let values = (0..points.min(SEARCH_LIMIT as i64)).map(|mut number| {
         for &dim in &used {
             let choices = loops[dim].min(samples);
             let sample = number % choices;
             point[dim] = if sample < choices / 2 { sample } else { loops[dim] - choices + sample };
             number /= choices;
         }
-        match index.evaluate(&point, &[]) {
-            Some(value) => (!(0..extent).contains(&value)).then(|| format!("index {value}")),
-            None => Some("an undefined index".to_owned()),
-        }
-    })
+        index.evaluate(&point, &[])
+    });
+    let Some(values) = values.collect::<Option<Vec<i64>>>() else { return Some("an undefined index".to_owned()) };
+    let escapes = values.into_iter().filter(|value| !(0..extent).contains(value));
+    let distance = |&value: &i64| value.abs_diff(if value < 0 { 0 } else { extent - 1 });
+    escapes.max_by_key(distance).map(|value| format!("index {value}"))
 }
 
 /// Bounds, both included, on the values of `expr`.

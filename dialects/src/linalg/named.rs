@@ -107,6 +107,9 @@ impl Row {
             index
         };
         let map = |(operand, subscript): (usize, &str)| match subscript {
+            "*" if operands.get(operand).is_some_and(|&value| shape_of(ir, value).is_empty()) => {
+                AffineMap::new(loops, 0, [])
+            }
             "*" => identity(),
             _ => AffineMap::new(loops, 0, subscript.chars().map(|letter| index(operand, letter))),
         };

@@ -71,7 +71,7 @@ declare! {
         Yield = "linalg.yield" {
             operands: { values: [AnyType] },
             traits: [Pure, Terminator, ReturnLike],
-            syntax: "$values attr-dict (`:` type($values)^)?",
+            syntax: "($values^)? attr-dict (`:` type($values)^)?",
         }
 
         /// The position of loop number `dim` of the structured op whose body holds it.

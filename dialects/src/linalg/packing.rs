@@ -55,6 +55,8 @@ fn verify_layout(ir: &Ir, op: Op, plain: Value, packed: Value, dynamic_tiles: &[
     let rank = plain.len();
     verify_mixed(ir, op, "tile", tiles, dynamic_tiles)?;
     ensure!(ir, op, tiles.iter().all(|&tile| tile > 0 || tile == DYNAMIC), "expected the tile sizes to be positive");
+    let has_zero = dynamic_tiles.iter().any(|&tile| ir.constant_int(tile) == Some(0));
+    ensure!(ir, op, !has_zero, "has an invalid zero tile factor");
     ensure!(ir, op, are_distinct_dims(tiled, rank), "expected 'inner_dims_pos' to be different and below {rank}");
     ensure!(ir, op, tiles.len() == tiled.len(), "expected a tile size for each of 'inner_dims_pos'");
     let is_permutation = order.is_empty() || (order.len() == rank && are_distinct_dims(order, rank));

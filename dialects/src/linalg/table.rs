@@ -60,8 +60,8 @@ pub(super) struct Row {
     pub(super) properties: Properties,
     /// A letter for each loop, outermost first. A loop that the output lacks is a reduction.
     pub(super) loops: &'static str,
-    /// The loops that index each operand, separated by commas; `*` is all the dimensions of the output. In the first
-    /// operand, `h` stands for `h * stride + H * dilation` if there is a loop `H`.
+    /// The loops that index each operand, separated by commas; `*` is all the dimensions of the output, or none
+    /// for a scalar. In the first operand, `h` stands for `h * stride + H * dilation` if there is a loop `H`.
     pub(super) subscripts: &'static str,
     pub(super) formula: Formula,
 }

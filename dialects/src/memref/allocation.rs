@@ -6,7 +6,7 @@ use ptxir_core::{AttrKind, DYNAMIC, Ir, Op, OpState, Result, Rewriter, Trait, Vi
 use ptxir_parser::{OpParser, OpPrinter, ResultNames, Syntax};
 
 use super::classes::{Alignment, Flat};
-use super::{Store, check_same_memory, layout_attr};
+use super::{Store, check_same_memory, has_identity_layout, layout_attr};
 use crate::declare::declare;
 use crate::flow::{body_style, check_yields};
 use crate::shaped::{shape_of, verify_mixed};
@@ -109,7 +109,7 @@ fn verify_scope(op: Op, ir: &Ir) -> Result<()> {
 
 fn verify_realloc(op: Realloc, ir: &Ir) -> Result<()> {
     let types = [op.source(ir), op.result(ir)].map(|value| ir.ty(value));
-    ensure!(ir, op, types.iter().all(|&ty| layout_attr(ir, ty).is_none()), "supports only the identity layout");
+    ensure!(ir, op, types.iter().all(|&ty| has_identity_layout(ir, ty)), "supports only the identity layout");
     check_same_memory(op.op(), ir)?;
     verify_mixed(ir, op, "size", shape_of(ir, op.result(ir)), op.size(ir).as_slice())
 }

@@ -59,8 +59,8 @@ fn parse_start(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     let mut target = p.expect(",").and_then(|()| place(p))?;
     target.1.push(p.expect(",").and_then(|()| p.operand())?);
     let mut tag = p.expect(",").and_then(|()| place(p))?;
-    while p.eat(",") {
-        tag.1.push(p.operand()?);
+    if p.eat(",") {
+        tag.1.extend(p.operands(Delimiter::None)?);
     }
     p.attr_dict(state)?;
     let types = p.colon_types()?;

@@ -76,3 +76,9 @@ pub fn space_of(ctx: &Context, ty: Type) -> Option<Attr> {
 pub(super) fn layout_attr(ctx: &Context, ty: Type) -> Option<Attr> {
     if let TypeKind::MemRef { layout, .. } = *ty.kind(ctx) { layout } else { None }
 }
+
+/// Whether a memref type has no layout, or one that maps each index to itself.
+pub(super) fn has_identity_layout(ctx: &Context, ty: Type) -> bool {
+    layout_attr(ctx, ty)
+        .is_none_or(|layout| matches!(layout.kind(ctx), AttrKind::Strided { strides, offset: 0 } if **strides == [1]))
+}

@@ -8,7 +8,7 @@ use ptxir_core::{DYNAMIC, Ir, Op, Result, Type, Value, View, ensure};
 use ptxir_parser::{INDEX_LIST, ResultNames};
 
 use super::classes::{Flat, Strided};
-use super::{Layout, check_same_memory, layout_attr, layout_of, reads, times};
+use super::{Layout, check_same_memory, has_identity_layout, layout_attr, layout_of, reads, times};
 use crate::declare::declare;
 use crate::shaped::reassociation::{self, Reassociation};
 use crate::shaped::{element_of, may_equal, shape_of};
@@ -101,7 +101,7 @@ fn verify_reshape(op: Reshape, ir: &Ir) -> Result<()> {
     let (from, to, extent) = (ir.ty(op.source(ir)), ir.ty(op.result(ir)), element_of(ir, op.shape(ir)));
     ensure!(ir, op, extent == Type::INDEX || extent.is_signless_integer(ir), "expects a shape of integers");
     ensure!(ir, op, from.element(ir) == to.element(ir), "requires one element type for its source and result");
-    ensure!(ir, op, layout_attr(ir, from).or(layout_attr(ir, to)).is_none(), "supports only the identity layout");
+    ensure!(ir, op, has_identity_layout(ir, from) && has_identity_layout(ir, to), "supports only the identity layout");
     let has_rank = to.shape(ir).is_none_or(|shape| shape_of(ir, op.shape(ir)) == [shape.len() as i64]);
     ensure!(ir, op, has_rank, "length of shape operand differs from the result's memref rank");
     Ok(())

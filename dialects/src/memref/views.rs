@@ -6,7 +6,7 @@ use ptxir_core::{DYNAMIC, Ir, Op, OpState, Result, Type, Value, View as _, ensur
 use ptxir_parser::{INDEX_LIST, OpParser, OpPrinter, ResultNames, Syntax};
 
 use super::classes::{Flat, Strided};
-use super::{Layout, layout_attr, parse_memref_type, plus, space_of, times};
+use super::{Layout, has_identity_layout, layout_attr, parse_memref_type, plus, space_of, times};
 use crate::declare::declare;
 use crate::shaped::slice::Slice;
 use crate::shaped::{element_of, may_equal, shape_of, verify_mixed};
@@ -208,7 +208,7 @@ fn print_transpose(op: Transpose, ir: &Ir, p: &mut OpPrinter) {
 fn verify_view(op: View, ir: &Ir) -> Result<()> {
     let (from, to) = ends(op.op(), ir);
     ensure!(ir, op, element_of(ir, op.source(ir)) == Type::I8, "expects a source of 8-bit signless integers");
-    ensure!(ir, op, layout_attr(ir, from).or(layout_attr(ir, to)).is_none(), "supports only the identity layout");
+    ensure!(ir, op, has_identity_layout(ir, from) && has_identity_layout(ir, to), "supports only the identity layout");
     ensure!(ir, op, space_of(ir, from) == space_of(ir, to), "requires one memory space for its source and result");
     verify_mixed(ir, op, "size", shape_of(ir, op.result(ir)), op.sizes(ir))
 }

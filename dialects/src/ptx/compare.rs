@@ -37,7 +37,7 @@ op! {
         results: { result: I1, complement: Option<I1> },
         traits: [Pure],
         types: { rhs: lhs, result: Type::I1 },
-        syntax: "$comparison $lhs `,` $rhs ($combine^)? (`not` $negated^)? (`(` $other^ `)`)? attr-dict `:` type($lhs) (`|` type($complement)^)?",
+        syntax: "$comparison $lhs `,` $rhs ($combine^)? (`not` $negated^)? (` ` `(` $other^ `)`)? attr-dict `:` type($lhs) (`|` type($complement)^)?",
         verify: verify_setp,
     }
 

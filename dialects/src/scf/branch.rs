@@ -121,7 +121,8 @@ fn parse_switch(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     let mut cases = Vec::new();
     while p.eat("case") {
         cases.push(p.integer()?);
-        p.region(state, &[])?;
+        // Only the default region may leave out its yield.
+        state.regions.push(p.plain_region(&[])?);
     }
     p.set_attr(state, "cases", p.dense_array_attr(Type::I64, &cases));
     p.expect("default")?;

@@ -79,7 +79,9 @@ fn verify_in_parallel(op: InParallel, ir: &Ir) -> Result<()> {
     let is_output =
         |value: &Value| ir.defining_block(*value) == Some(forall.block(ir)) && ir.defining_op(*value).is_none();
     // A write takes its source first and its destination second.
-    for write in ir.children(op).filter(|&write| ir.is_registered(write)) {
+    for write in ir.children(op) {
+        let is_write = ir.def(write).parents.contains(&ir.name(op));
+        ensure!(ir, op, is_write, "expected only ops that write a part of an output, not '{}'", ir.name(write));
         let destination = ir.operands(write).get(1).filter(|&&value| ir.ty(value).is_tensor(ir));
         ensure!(ir, write, destination.is_none_or(is_output), "may only insert into an output block argument");
     }
@@ -120,7 +122,11 @@ fn ensure_block(ir: &mut Ir, region: Region) {
 fn print_forall(op: Forall, ir: &Ir, p: &mut OpPrinter) {
     let ((counters, shared), [lower, upper, step]) = (op.arguments(ir), op.ranges(ir));
     p.text(" (").operands(counters);
-    if lower.1.iter().all(|&value| value == 0) && step.1.iter().all(|&value| value == 1) {
+    let all_equal = |(operands, values): (&[Value], &[i64]), wanted| {
+        operands.iter().all(|&operand| ir.constant_int(operand) == Some(wanted))
+            && values.iter().all(|&value| value == wanted || value == DYNAMIC)
+    };
+    if all_equal(lower, 0) && all_equal(step, 1) {
         p.text(") in ").index_list(Delimiter::Paren, upper.0, upper.1);
     } else {
         for (text, (operands, values)) in [(") = ", lower), (" to ", upper), (" step ", step)] {

@@ -87,6 +87,8 @@ pub enum AttrSyntax {
     Number(Type),
     /// `[1, 2]` for a dense array with this element type.
     DenseArray(Type),
+    /// `"text"`
+    String,
     /// `@name` for a string.
     SymbolName,
     /// As [`EnumStorage`](super::EnumStorage) says.
@@ -180,7 +182,7 @@ attr_class! {
         |ctx, attr| int_of(ctx, attr, Type::I64), |ctx, value| ctx.int_attr(Type::I64, value);
     pub IndexAttr: i64 = "index attribute", AttrSyntax::Number(Type::INDEX),
         |ctx, attr| int_of(ctx, attr, Type::INDEX), |ctx, value| ctx.int_attr(Type::INDEX, value);
-    pub StrAttr: &'a str = "string attribute", AttrSyntax::Full, |ctx, attr| attr.as_str(ctx), Context::string_attr;
+    pub StrAttr: &'a str = "string attribute", AttrSyntax::String, |ctx, attr| attr.as_str(ctx), Context::string_attr;
     pub SymbolNameAttr: &'a str = "string attribute", AttrSyntax::SymbolName,
         |ctx, attr| attr.as_str(ctx), Context::string_attr;
     pub FlatSymbolRefAttr: &'a str = "flat symbol reference attribute", AttrSyntax::Full,

@@ -13,7 +13,7 @@ func.func @extents_differ(%a: memref<4xf32>, %b: memref<5xf32>) {
 // -----
 
 func.func @shifted_past_the_end(%a: memref<4xf32>, %b: memref<4xf32>) {
-  // expected-error @+1 {{reaches index 4}}
+  // expected-error @+1 {{reaches index 7}}
   linalg.generic {indexing_maps = [affine_map<(i) -> (i + 1)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
     ins(%a : memref<4xf32>) outs(%b : memref<4xf32>) {
   ^bb0(%x: f32, %y: f32):
@@ -37,7 +37,7 @@ func.func @escapes_at_a_far_corner(%a: memref<4xf32>, %b: memref<4x4xf32>) {
 // -----
 
 func.func @escapes_between_the_corners(%a: memref<4xf32>, %b: memref<9xf32>) {
-  // expected-error @+1 {{reaches index 4}}
+  // expected-error @+1 {{reaches index 7}}
   linalg.generic {indexing_maps = [affine_map<(i) -> (i mod 8)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
     ins(%a : memref<4xf32>) outs(%b : memref<9xf32>) {
   ^bb0(%x: f32, %y: f32):

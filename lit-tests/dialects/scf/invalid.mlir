@@ -26,6 +26,6 @@ func.func @no_condition() {
 
 func.func @same_case(%n: index) {
   // expected-error @+1 {{duplicate case value: 1}}
-  scf.index_switch %n case 1 {} case 1 {} default {}
+  scf.index_switch %n case 1 { scf.yield } case 1 { scf.yield } default {}
   return
 }

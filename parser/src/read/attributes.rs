@@ -169,6 +169,7 @@ impl<'a> OpParser<'a> {
             AttrSyntax::Unit => true,
             AttrSyntax::SymbolName => self.kind == Kind::SymbolName,
             _ if self.kind == Kind::HashName => true,
+            AttrSyntax::String => self.kind == Kind::String,
             AttrSyntax::Number(_) => matches!(self.kind, Kind::Integer | Kind::Float) || self.at("-"),
             AttrSyntax::DenseArray(_) => self.at("["),
             AttrSyntax::Enum(def) if def.storage != EnumStorage::Bracketed => {

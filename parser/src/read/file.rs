@@ -74,10 +74,13 @@ impl OpParser<'_> {
             return Err(self.fail_at(start, format_args!("only 'builtin' has resources, not dialect '{dialect}'")));
         }
         self.each(Delimiter::Braces, |parser| {
-            let name = parser.key()?;
-            let blob = parser.blob(&name)?;
-            parser.context.set_blob(parser.context.ident(&name), blob);
-            Ok(())
+            let (start, name) = (parser.start, parser.key()?);
+            if parser.context.set_blob(parser.context.ident(&name), parser.blob(&name)?) {
+                return Ok(());
+            }
+            let message =
+                format!("resource '{name}' has other bytes earlier in this file, or in another of this context");
+            Err(parser.fail_at(start, message))
         })
     }
 

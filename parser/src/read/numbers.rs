@@ -6,9 +6,13 @@ use smallvec::SmallVec;
 
 use super::OpParser;
 use super::lexer::Kind;
+use crate::Delimiter;
 
 /// Converting between bases takes more than linear time.
 const DIGIT_LIMIT: usize = 1 << 16;
+
+/// In bits. It bounds the memory that a digit of text can take.
+const WIDEST_ARRAY_ELEMENT: u32 = 1024;
 
 /// A number, `true` or `false`, whose type may not be known yet.
 #[derive(Clone, Copy)]
@@ -94,12 +98,25 @@ impl<'a> OpParser<'a> {
         self.expect_in("<", " after 'array'")?;
         let (start, element) = (self.start, self.ty()?);
         let width = element.bit_width(self.context).filter(|_| element != Type::INDEX);
-        if !width.is_some_and(|width| width == 1 || (width.is_multiple_of(8) && (8..=64).contains(&width))) {
-            return Err(self.fail_at(start, "expected i1, or an integer or float type of 1 to 8 whole bytes"));
-        }
-        let values = if self.eat(":") { self.array_values(element)? } else { Vec::new() };
+        let Some(width) =
+            width.filter(|&width| width == 1 || (width.is_multiple_of(8) && width <= WIDEST_ARRAY_ELEMENT))
+        else {
+            let message = format!(
+                "expected i1, or an integer or float type of whole bytes up to the limit of {WIDEST_ARRAY_ELEMENT} bits"
+            );
+            return Err(self.fail_at(start, message));
+        };
+        let has_values = self.eat(":");
+        let kind = if width > 64 {
+            let number = |parser: &mut Self| parser.literal().and_then(|literal| parser.encode(literal, element));
+            let numbers = if has_values { self.list(Delimiter::None, number)? } else { Vec::new() };
+            AttrKind::WideArray { element, bytes: numbers.concat().into() }
+        } else {
+            let values = if has_values { self.array_values(element)? } else { Vec::new() };
+            AttrKind::DenseArray { element, values: values.into() }
+        };
         self.expect_in(">", " to close an array attribute")?;
-        Ok(self.context.intern_attr(AttrKind::DenseArray { element, values: values.into() }))
+        Ok(self.context.intern_attr(kind))
     }
 
     /// `1, 2`, as a dense array holds them.
@@ -108,7 +125,7 @@ impl<'a> OpParser<'a> {
             TypeKind::Integer { width: width @ 2..64, signedness } if signedness != Signedness::Unsigned => 64 - width,
             _ => 0,
         };
-        self.list(crate::Delimiter::None, |parser| {
+        self.list(Delimiter::None, |parser| {
             let literal = parser.literal()?;
             let bits = parser.encode(literal, element)?.iter().rev().fold(0, |bits, &byte| bits << 8 | i64::from(byte));
             Ok(bits << unused >> unused)

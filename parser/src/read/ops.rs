@@ -130,7 +130,17 @@ impl OpParser<'_> {
             let compared = known.split_once('.').filter(|_| !name.contains('.')).map_or(known, |(_, short)| short);
             (compared.len().abs_diff(name.len()) <= tolerance).then(|| (strsim::osa_distance(name, compared), known))
         };
-        let closest = self.context.registry().ops().filter_map(|def| distance(def.name)).min();
+        // `vector.insert` is no misspelling of `tensor.insert`.
+        let dialect = |name: &str| name.split_once('.').map(|(dialect, _)| dialect.to_owned());
+        let is_near =
+            |known: &&str| dialect(name).zip(dialect(known)).is_none_or(|(a, b)| strsim::osa_distance(&a, &b) < 2);
+        let closest = self
+            .context
+            .registry()
+            .ops()
+            .map(|def| def.name)
+            .filter_map(|known| distance(known).filter(|_| is_near(&known)))
+            .min();
         closest.filter(|&(distance, _)| distance <= tolerance).map(|(_, known)| known)
     }
 

@@ -114,8 +114,8 @@ impl OpParser<'_> {
         self.ir.move_op(terminator, InsertPoint::End(block));
     }
 
-    /// A region exactly as it is written.
-    pub(super) fn plain_region(&mut self, arguments: &[Argument]) -> Result<Region> {
+    /// `{ ... }` exactly as it is written, for the caller to give to the op.
+    pub fn plain_region(&mut self, arguments: &[Argument]) -> Result<Region> {
         if self.region_depth > NESTING_LIMIT {
             return Err(self.too_deep(self.start));
         }

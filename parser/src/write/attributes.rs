@@ -100,6 +100,11 @@ impl OpPrinter<'_> {
                 self.text("array<").write_type(element).text(if values.is_empty() { "" } else { ": " });
                 self.array_values(element, values).text(">")
             }
+            AttrKind::WideArray { element, ref bytes } => {
+                self.text("array<").write_type(element).text(if bytes.is_empty() { "" } else { ": " });
+                let numbers = bytes.chunks(element.byte_width(ir).expect("the elements are numbers"));
+                self.list(numbers, |printer, number| printer.element(element, number)).text(">")
+            }
             AttrKind::Strided { ref strides, offset } => {
                 self.text("strided<[").list(strides.iter().copied(), Self::extent).text("]");
                 if offset == 0 { self.text(">") } else { self.text(", offset: ").extent(offset).text(">") }

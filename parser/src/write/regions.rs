@@ -92,8 +92,9 @@ impl OpPrinter<'_> {
     pub fn argument(&mut self, value: Value, attrs: Option<Attr>) -> &mut Self {
         let ir = self.ir;
         self.operand(value).text(": ").type_of(value);
-        if let Some(entries) = attrs.and_then(|attrs| attrs.as_dictionary(ir)) {
-            self.optional_dictionary(entries);
+        // As in MLIR, these use the aliases that there are, and make none.
+        if let Some(entries @ [_, ..]) = attrs.and_then(|attrs| attrs.as_dictionary(ir)) {
+            self.text(" ").entries(entries.iter().map(|&(name, attr)| (name.as_str(ir), attr)));
         }
         self.argument_location(ir.value_location(value))
     }

@@ -34,7 +34,8 @@ fn is_legal(ir: &Ir, op: Op) -> bool {
 
 #[test]
 fn greedy_rewrites_what_its_patterns_make() {
-    let (mut ir, module) = read(PROGRAM);
+    // `(a ^ b) ^ b` would fold away, so the second op gets an operand of its own.
+    let (mut ir, module) = read(&PROGRAM.replace("%b: i32", "%b: i32, %c: i32").replace("%0, %b", "%0, %c"));
     assert!(Greedy::default().run(&mut ir, module, PatternSet::new().add(mul_to_sub).add(sub_to_xor)));
     assert_eq!(print(&ir, module).matches("arith.xori").count(), 2);
 }

@@ -34,6 +34,10 @@ impl<'a> Driver<'a> {
         let options = self.options;
         let (mut outputs, mut succeeded) = (Vec::new(), true);
         for part in self.source.parts(options.reading.split_input_file.as_deref()) {
+            // A context of its own keeps one part's resources from the next.
+            if part.first_line > 1 {
+                self.context = self.context.fresh();
+            }
             let mut ir = Ir::new(self.context.clone());
             ir.set_wants_remarks(options.watching.remarks);
             let outcome = self.process(&mut ir, part);
@@ -66,7 +70,7 @@ impl<'a> Driver<'a> {
             self.check_round_trip(ir, root)?;
         }
         self.run_passes(self.pipeline, ir, root)?;
-        self.emit(ir, root)
+        self.emit(ir, root).map_err(explain_stablehlo)
     }
 
     fn run_passes(&mut self, pipeline: &PassManager, ir: &mut Ir, root: Op) -> Result<()> {
@@ -116,9 +120,9 @@ impl<'a> Driver<'a> {
         let reference = print(ir, root, true);
         for (form, text) in [("custom", &print(ir, root, false)), ("generic", &reference)] {
             let fault = |what| Diagnostic::error(ir.location(root), format!("the {form} form {what}"));
-            let mut again = Ir::new(self.context.clone());
+            let mut again = Ir::new(self.context.fresh());
             let op = ptxir_parser::parse(&mut again, "<round trip>", text, &parse_options(self.options))
-                .map_err(|cause| fault("does not parse").with_note(cause.location, cause.message))?;
+                .map_err(|cause| fault("does not parse").with_note(ir.location(root), cause.message))?;
             let reread = print(&again, op, true);
             if reread != reference {
                 let (before, after) = reference.lines().zip(reread.lines()).find(|(a, b)| a != b).unwrap_or_default();
@@ -158,7 +162,8 @@ fn print_options(options: &Options) -> PrintOptions {
 
 /// JAX exports StableHLO, so it is the unknown dialect that users are most likely to bring.
 fn explain_stablehlo(error: Diagnostic) -> Diagnostic {
-    if !["stablehlo", "mhlo", "chlo", "vhlo"].iter().any(|dialect| error.message.contains(dialect)) {
+    let is_named = ["stablehlo", "mhlo", "chlo", "vhlo"].iter().any(|dialect| error.message.contains(dialect));
+    if !is_named || error.message.contains("StableHLO") {
         return error;
     }
     let location = error.location;
