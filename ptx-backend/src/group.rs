@@ -10,6 +10,7 @@ use ptxir_dialects::tensor::MapReduce;
 use rustc_hash::FxHashMap;
 
 use crate::access::{Access, Accesses, COLUMN, ROW};
+use crate::schedule::tiles;
 
 /// Bounds a kernel's registers and parameters, and the work of growing a group.
 const MOST_MEMBERS: usize = 32;
@@ -31,6 +32,8 @@ pub(crate) struct Group {
     pub(crate) rows: i64,
     /// In the order of their block.
     pub(crate) members: Vec<Member>,
+    /// Whether it is a tiled kernel, which has no rows and which nothing joins.
+    is_tiled: bool,
 }
 
 impl Member {
@@ -50,6 +53,11 @@ impl Group {
     /// The group of one op, whose rows are its parallel points.
     pub(crate) fn alone(ir: &Ir, op: MapReduce) -> Result<Self> {
         Ok(Candidate { ir, op, accesses: Accesses::of(ir, op)? }.natural())
+    }
+
+    fn tiled(ir: &Ir, ops: &[MapReduce]) -> Result<Self> {
+        let members = ops.iter().map(|&op| Ok(Self::alone(ir, op)?.members.remove(0))).collect::<Result<_>>()?;
+        Ok(Self { rows: 0, members, is_tiled: true })
     }
 
     /// Whether it has only pointwise ops, each point a row of its own.
@@ -110,7 +118,7 @@ struct Candidate<'a> {
 impl Candidate<'_> {
     fn placed(&self, rows: i64, columns: i64, point: Vec<IndexExpr>) -> Group {
         let (op, accesses, is_reduction) = (self.op, self.accesses.at(&point), !self.op.is_pointwise(self.ir));
-        Group { rows, members: vec![Member { op, columns, is_reduction, point, accesses }] }
+        Group { rows, members: vec![Member { op, columns, is_reduction, point, accesses }], is_tiled: false }
     }
 
     /// Rows and columns in the order of the loops.
@@ -158,6 +166,9 @@ impl Candidate<'_> {
     fn join(&self, producers: &[&Group]) -> Option<Group> {
         let size: usize = producers.iter().map(|group| group.members.len()).sum();
         let is_empty = |group: &&Group| group.rows == 0 || group.members.iter().any(|member| member.columns == 0);
+        if producers.iter().any(|group| group.is_tiled) {
+            return None;
+        }
         if size >= MOST_MEMBERS || producers.iter().any(is_empty) || self.op.extents(self.ir).contains(&0) {
             return None;
         }
@@ -184,7 +195,20 @@ impl Candidate<'_> {
 pub(crate) fn form_groups(ir: &Ir, ops: &[MapReduce]) -> Result<Vec<Group>> {
     let mut groups: Vec<(usize, Group)> = Vec::new();
     let mut group_of: FxHashMap<Op, usize> = FxHashMap::default();
+    let tiled = tiles::claim(ir, ops);
+    let tiled: FxHashMap<MapReduce, &[MapReduce]> =
+        tiled.iter().flat_map(|set| set.iter().map(move |&op| (op, &set[..]))).collect();
     for &op in ops {
+        if let Some(&set) = tiled.get(&op) {
+            if set.last() == Some(&op) {
+                let used = set.iter().flat_map(|&op| [ir.operands(op).to_vec(), ir.captures(op)]).flatten();
+                let stages = used.filter_map(|value| Some(groups[*group_of.get(&ir.defining_op(value)?)?].0 + 1));
+                let stage = stages.max().unwrap_or(0);
+                group_of.insert(op.op(), groups.len());
+                groups.push((stage, Group::tiled(ir, set)?));
+            }
+            continue;
+        }
         let candidate = Candidate { ir, op, accesses: Accesses::of(ir, op)? };
         let groups_defining = |values: &[Value]| -> Vec<usize> {
             values.iter().filter_map(|&value| group_of.get(&ir.defining_op(value)?).copied()).collect()

@@ -23,6 +23,8 @@ pub struct CompileOptions {
     pub fast_math: bool,
     /// Whether [`Program::log`] also says what the passes did and refused.
     pub remarks: bool,
+    /// The tiles of matrix products and attention, and whether they may use TF32.
+    pub schedule: ScheduleKernels,
 }
 
 /// Why some text did not compile. It displays as `FILE:LINE:COL: error: ...` over the source line, after any warnings.
@@ -54,7 +56,7 @@ pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
 /// The default pipeline. Each pass leaves alone what is past its stage, so it takes a module from any stage.
 pub fn pipeline(options: &CompileOptions) -> PassManager {
     let mut passes = kernel_pipeline(options);
-    passes.add(ScheduleKernels {});
+    passes.add(options.schedule.clone());
 
     let kernels = passes.nest("func.func");
     kernels.add(Linearize {}).add(Cse::default()).add(ExpandMath::default());

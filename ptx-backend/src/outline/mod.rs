@@ -12,6 +12,7 @@ use ptxir_parser::PrintOptions;
 use ptxir_passes::{Pass, pass};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use split::SplitReductions;
+pub(crate) use supported::check_sizes;
 
 use crate::KERNEL;
 use crate::entry::hosts;

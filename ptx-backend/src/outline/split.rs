@@ -6,11 +6,12 @@ use ptxir_dialects::arith;
 use ptxir_dialects::func::Func;
 use ptxir_dialects::tensor::{self, LoopIndex, MapReduce, MapReduceDescription, Slot};
 use ptxir_passes::{Pass, pass};
+use rustc_hash::FxHashSet;
 
 use crate::access::apply;
 use crate::group::Group;
 use crate::is_kernel;
-use crate::schedule::{Split, choose_split};
+use crate::schedule::{Split, choose_split, tiles};
 
 pass! {
     /// Turns a reduction whose rows cannot fill the GPU into partial reductions, and one that merges them.
@@ -23,7 +24,16 @@ impl Pass for SplitReductions {
             return Ok(());
         }
         let ops: Vec<MapReduce> = ir.children(func).filter_map(|op| ir.cast(op)).collect();
-        for op in ops {
+        let tiled = tiles::claim(ir, &ops);
+        let is_tiled: FxHashSet<MapReduce> = tiled.iter().flatten().copied().collect();
+        for set in tiled {
+            if let [op] = set[..]
+                && let Some(split) = tiles::choose_split(ir, op)
+            {
+                split_reduction(&mut Builder::before(ir, op), op, split)?;
+            }
+        }
+        for op in ops.into_iter().filter(|op| !is_tiled.contains(op)) {
             if op.merge_block(ir).is_some()
                 && super::supported::check_sizes(ir, op).is_ok()
                 && let Some(split) = choose_split(ir, &Group::alone(ir, op)?)

@@ -44,7 +44,7 @@ pub(super) fn check(ir: &Ir, host: Func, symbols: &SymbolTable) -> Result<()> {
 }
 
 /// Checks that the op's loops and tensors are within what index arithmetic can handle.
-pub(super) fn check_sizes(ir: &Ir, op: MapReduce) -> Result<()> {
+pub(crate) fn check_sizes(ir: &Ir, op: MapReduce) -> Result<()> {
     ensure!(ir, op, count(&op.extents(ir)).is_some(), "has more points than the limit of 2^48");
     ir.operands(op).iter().try_for_each(|&value| check_type(ir, op.op(), ir.ty(value)))
 }

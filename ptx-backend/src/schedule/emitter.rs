@@ -5,12 +5,12 @@ use ptxir_core::{Builder, Result, Type, Value};
 use ptxir_dialects::arith::IndexCast;
 use ptxir_dialects::loops::{After, Do, Sink};
 use ptxir_dialects::memref::Alloca;
-use ptxir_dialects::ptx::{BarSync, Read, Special, SpecialRegister, WIDEST_ACCESS, Write};
+use ptxir_dialects::ptx::{BarSync, Read, Special, SpecialRegister, Write};
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
 use super::indices::Indices;
-use super::traffic::Run;
+use super::traffic::runs;
 use crate::access::Access;
 use crate::group::{Group, Member};
 
@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
         for result in &self.group.members[member].accesses.results {
             let Some(&buffer) = self.outputs.get(&result.source) else { continue };
             let positions = positions(result, &vector.points);
-            for run in self.runs(buffer, &positions) {
+            for run in runs(&self.b, buffer, &positions) {
                 let values: Vec<Value> = run.iter().map(|&at| self.elements[&(result.source, at.clone())]).collect();
                 let token = self.write(buffer, run[0], &values, vector.stores);
                 self.tokens.push(token);
@@ -152,7 +152,7 @@ impl<'a> Emitter<'a> {
 
     fn load(&mut self, buffer: Value, positions: &[IndexExpr]) {
         let ordered = self.loads_after.map_or(buffer, |earlier| After::emit(&mut self.b, buffer, &[earlier]));
-        for run in self.runs(buffer, positions) {
+        for run in runs(&self.b, buffer, positions) {
             if run.iter().all(|&position| self.elements.contains_key(&(buffer, position.clone()))) {
                 continue;
             }
@@ -162,25 +162,6 @@ impl<'a> Emitter<'a> {
                 self.elements.entry((buffer, position.clone())).or_insert(value);
             }
         }
-    }
-
-    /// Cuts positions into the longest runs that one instruction can access, each in rising order.
-    fn runs<'p>(&self, buffer: Value, mut positions: &'p [IndexExpr]) -> Vec<Vec<&'p IndexExpr>> {
-        let element_bytes = self.b.ty(buffer).element_or_self(&self.b).byte_width(&self.b).unwrap_or(1);
-        let mut runs = Vec::new();
-        while !positions.is_empty() {
-            let longest = 1 << positions.len().min(WIDEST_ACCESS / element_bytes).ilog2();
-            let mut lengths = std::iter::successors(Some(longest), |length| Some(length / 2));
-            let found = lengths.find_map(|length| Some((length, Run::of(&positions[..length])?)));
-            let (length, direction) = found.expect("a single position is a run");
-            let mut run: Vec<&IndexExpr> = positions[..length].iter().collect();
-            if direction == Run::Falling {
-                run.reverse();
-            }
-            runs.push(run);
-            positions = &positions[length..];
-        }
-        runs
     }
 
     /// Stores consecutive elements, and returns the token.

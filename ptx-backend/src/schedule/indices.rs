@@ -6,7 +6,7 @@ use ptxir_dialects::arith::{self, AddI, AndI, CmpI, DivUI, ExtSI, IntPredicate, 
 use rustc_hash::FxHashMap;
 
 /// The variables of one kernel, and what has been computed from them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Indices {
     variables: Vec<Value>,
     computed: FxHashMap<(IndexExpr, Type), Value>,

@@ -12,7 +12,7 @@ pub(super) const WARP: i64 = 32;
 pub(super) const USUAL_BLOCK: i64 = 256;
 const LARGEST_BLOCK: i64 = 1024;
 /// The multiprocessors of the largest target.
-const MULTIPROCESSORS: i64 = 132;
+pub(super) const MULTIPROCESSORS: i64 = 132;
 /// Enough threads to keep every multiprocessor three-quarters full.
 const FULL_CHIP: i64 = MULTIPROCESSORS * 1536;
 /// The most elements of one tensor that a thread holds in registers between passes over a row.

@@ -6,6 +6,7 @@ mod indices;
 mod layout;
 mod merge;
 mod rows;
+pub(crate) mod tiles;
 mod traffic;
 mod transpose;
 mod words;
@@ -23,14 +24,24 @@ use rustc_hash::FxHashMap;
 
 use self::emitter::Emitter;
 use self::layout::Layout;
+use self::tiles::Tiled;
 use self::traffic::Traffic;
 use self::transpose::Tiling;
-use crate::group::form_groups;
+use crate::group::{Group, form_groups};
 use crate::{BLOCK, READ_ONLY, is_kernel};
 
 pass! {
     /// Gives each outlined kernel a schedule and memrefs, and turns its calls into allocations and launches.
-    ScheduleKernels = "schedule-kernels" on Module {}
+    ScheduleKernels = "schedule-kernels" on Module {
+        /// The rows, columns and depth of the tiles of every matrix product, in place of the cost model's.
+        tile: Vec<u32> = Vec::new(),
+        /// The queries and keys in the tiles of every attention, in place of the cost model's.
+        attention_tile: Vec<u32> = Vec::new(),
+        /// How many tiles of each operand shared memory holds, in place of the cost model's number.
+        stages: Option<u32> = None,
+        /// Whether tensor cores may multiply `f32` matrices, rounded to 10 bits of fraction.
+        tf32: bool = false,
+    }
 }
 
 /// The size of a launch.
@@ -38,6 +49,8 @@ pass! {
 struct Geometry {
     blocks: i64,
     threads: i64,
+    /// Of dynamic shared memory.
+    shared_bytes: i64,
 }
 
 impl Pass for ScheduleKernels {
@@ -47,7 +60,7 @@ impl Pass for ScheduleKernels {
         let (kernels, hosts): (Vec<Func>, Vec<Func>) = with_bodies.partition(|&func| is_kernel(ir, func));
         let mut geometries = FxHashMap::default();
         for kernel in kernels {
-            geometries.insert(kernel.sym_name(ir).to_owned(), schedule(ir, kernel)?);
+            geometries.insert(kernel.sym_name(ir).to_owned(), schedule(ir, kernel, self)?);
         }
         let mut symbols = SymbolTable::new(ir, module);
         hosts.into_iter().try_for_each(|host| launch_kernels(ir, host, &geometries, &mut symbols))
@@ -55,7 +68,7 @@ impl Pass for ScheduleKernels {
 }
 
 /// Rewrites a kernel to take its inputs and then its results as memrefs.
-fn schedule(ir: &mut Ir, kernel: Func) -> Result<Geometry> {
+fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels) -> Result<Geometry> {
     let entry = kernel.entry(ir).expect("only kernels with bodies are scheduled");
     let (computations, others): (Vec<Op>, Vec<Op>) = ir.ops(entry).partition(|&op| ir.is::<MapReduce>(op));
     let ops: Vec<MapReduce> = computations.iter().map(|&op| MapReduce::unchecked(op)).collect();
@@ -68,7 +81,7 @@ fn schedule(ir: &mut Ir, kernel: Func) -> Result<Geometry> {
     let is_outlined = groups.len() == 1 && ir.is::<Return>(end) && results.iter().enumerate().all(is_own);
     ensure!(ir, kernel, is_outlined, "must hold one group of 'tensor.map_reduce' ops, as outline-kernels makes it");
     let group = groups.remove(0);
-    let traffic = Traffic::of(ir, &group);
+    let (traffic, tiled) = (Traffic::of(ir, &group), Tiled::of(ir, &ops));
 
     let inputs = ir.arguments(entry).len();
     let location = ir.location(kernel);
@@ -76,20 +89,11 @@ fn schedule(ir: &mut Ir, kernel: Func) -> Result<Geometry> {
     for argument in ir.arguments(entry).to_vec() {
         make_memref(ir, argument);
     }
-    let b = &mut Builder::before(ir, end);
-    b.set_current_location(location);
-    let graph = Graph::create(b, &[]);
-    let block = graph.block(b);
-    let mut emitter = Emitter::new(b.inside(block), &group, outputs)?;
-    let geometry = if group.rows == 0 {
-        Geometry { blocks: 0, threads: 32 }
-    } else if let Some(tiling) = Tiling::choose(&group, &traffic) {
-        tiling.emit(&mut emitter)
-    } else {
-        let layout = Layout::choose(&emitter.b, &group, &traffic);
-        rows::emit(&mut emitter, layout)
+    ir.set_location(end, location);
+    let geometry = match tiled {
+        Some(tiled) => tiled.emit(ir, end, outputs, options)?,
+        None => emit_graph(&mut Builder::before(ir, end), &group, &traffic, outputs)?,
     };
-    emitter.finish();
     ensure!(ir, kernel, geometry.blocks <= i32::MAX.into(), "needs more blocks than the limit of 2^31 - 1");
 
     ir.set_operands(end, &[]);
@@ -101,6 +105,22 @@ fn schedule(ir: &mut Ir, kernel: Func) -> Result<Geometry> {
     kernel.set_arg_attrs(ir, (inputs > 0).then_some(&marks));
     kernel.set_res_attrs(ir, None);
     ir.set_attr(kernel, BLOCK, Some(ir.dense_array_attr(ptxir_core::Type::I64, &[geometry.threads, 1, 1])));
+    Ok(geometry)
+}
+
+fn emit_graph(b: &mut Builder, group: &Group, traffic: &Traffic, outputs: FxHashMap<Value, Value>) -> Result<Geometry> {
+    let graph = Graph::create(b, &[]);
+    let block = graph.block(b);
+    let mut emitter = Emitter::new(b.inside(block), group, outputs)?;
+    let geometry = if group.rows == 0 {
+        Geometry { blocks: 0, threads: 32, shared_bytes: 0 }
+    } else if let Some(tiling) = Tiling::choose(group, traffic) {
+        tiling.emit(&mut emitter)
+    } else {
+        let layout = Layout::choose(&emitter.b, group, traffic);
+        rows::emit(&mut emitter, layout)
+    };
+    emitter.finish();
     Ok(geometry)
 }
 
@@ -134,7 +154,8 @@ fn launch_kernels(
             let buffers: Vec<Value> = types.iter().map(|&ty| Alloc::emit(b, &[], &[], ty)).collect();
             if geometry.blocks > 0 {
                 let arguments = [call.arguments(b), &buffers].concat();
-                Launch::build(b, &[], &arguments, kernel, &[geometry.blocks, 1, 1], &[geometry.threads, 1, 1]);
+                Launch::build(b, &[], &arguments, kernel, &[geometry.blocks, 1, 1], &[geometry.threads, 1, 1])
+                    .set_shared_bytes(b, geometry.shared_bytes);
             }
             b.replace_op(op, &buffers);
         } else if let Some(&tensor) = tensors.first() {

@@ -20,7 +20,7 @@ use crate::group::Group;
 pub(super) fn emit(emitter: &mut Emitter, layout: Layout) -> Geometry {
     let (rows, width) = (emitter.group.rows, layout.width_along(ROW));
     let per_block = layout.row_threads * layout.row_steps;
-    let geometry = Geometry { blocks: ceil_div(rows / width, per_block), threads: layout.threads() };
+    let geometry = Geometry { blocks: ceil_div(rows / width, per_block), threads: layout.threads(), shared_bytes: 0 };
     let block = emitter.special(SpecialRegister::CtaidX, geometry.blocks);
     let thread = emitter.special(SpecialRegister::TidX, geometry.threads);
     let place = match layout.axis {

@@ -113,3 +113,22 @@ impl Run {
         fills(positions.last()?, &mut positions.iter().rev()).then_some(Self::Falling)
     }
 }
+
+/// Cuts positions into the longest runs that one instruction can access, each in rising order.
+pub(super) fn runs<'p>(ir: &Ir, buffer: Value, mut positions: &'p [IndexExpr]) -> Vec<Vec<&'p IndexExpr>> {
+    let element_bytes = ir.ty(buffer).element_or_self(ir).byte_width(ir).unwrap_or(1);
+    let mut runs = Vec::new();
+    while !positions.is_empty() {
+        let longest = 1 << positions.len().min(WIDEST_ACCESS / element_bytes).ilog2();
+        let mut lengths = std::iter::successors(Some(longest), |length| Some(length / 2));
+        let found = lengths.find_map(|length| Some((length, Run::of(&positions[..length])?)));
+        let (length, direction) = found.expect("a single position is a run");
+        let mut run: Vec<&IndexExpr> = positions[..length].iter().collect();
+        if direction == Run::Falling {
+            run.reverse();
+        }
+        runs.push(run);
+        positions = &positions[length..];
+    }
+    runs
+}

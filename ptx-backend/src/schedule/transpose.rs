@@ -120,7 +120,7 @@ impl Tiling {
         let (read, written) = (self.read, self.written);
         let tiles = [self.outer, ceil_div(read.extent, read.tile), ceil_div(written.extent, written.tile)];
         let threads = USUAL_BLOCK.min(read.tile * written.tile / read.width.max(written.width));
-        let geometry = Geometry { blocks: tiles.iter().product(), threads };
+        let geometry = Geometry { blocks: tiles.iter().product(), threads, shared_bytes: 0 };
         let tile = emitter.special(SpecialRegister::CtaidX, geometry.blocks).delinearize(&tiles);
         let thread = emitter.special(SpecialRegister::TidX, threads);
 

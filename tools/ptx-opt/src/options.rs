@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Parser, ValueEnum};
-use ptxir_backend::{Arch, CompileOptions};
+use ptxir_backend::{Arch, CompileOptions, ScheduleKernels};
 use ptxir_passes::PassManager;
 
 const SPLIT_MARKER: &str = "// -----";
@@ -57,6 +57,18 @@ pub(crate) struct Compiling {
     /// Set every fastmath flag on every op
     #[arg(long, requires = "emit")]
     pub(crate) fast_math: bool,
+    /// Let tensor cores multiply f32 matrices, rounded to 10 bits of fraction
+    #[arg(long, requires = "emit")]
+    pub(crate) tf32: bool,
+    /// The tiles of matrix products [default: the cost model's]
+    #[arg(long, value_name = "ROWS,COLUMNS,DEPTH", value_delimiter = ',', requires = "emit")]
+    pub(crate) tile: Vec<u32>,
+    /// The tiles of attention [default: the cost model's]
+    #[arg(long, value_name = "QUERIES,KEYS", value_delimiter = ',', requires = "emit")]
+    pub(crate) attention_tile: Vec<u32>,
+    /// How many tiles of an operand shared memory holds [default: the cost model's]
+    #[arg(long, value_name = "N", requires = "emit")]
+    pub(crate) stages: Option<u32>,
     /// Where to write the launch plan
     #[arg(long, value_name = "K.json", requires = "emit", conflicts_with = "split_input_file")]
     pub(crate) plan: Option<PathBuf>,
@@ -83,6 +95,13 @@ impl Compiling {
     pub(crate) fn options(&self) -> CompileOptions {
         let mut options = CompileOptions::default();
         (options.arch, options.entry, options.fast_math) = (self.arch, self.entry.clone(), self.fast_math);
+        let Self { tile, attention_tile, stages, tf32, .. } = self;
+        options.schedule = ScheduleKernels {
+            tile: tile.clone(),
+            attention_tile: attention_tile.clone(),
+            stages: *stages,
+            tf32: *tf32,
+        };
         options
     }
 }

@@ -87,6 +87,7 @@ fn load(options: &Options, default_arch: &str) -> Result<Program, Failure> {
             let mut compiling = CompileOptions::default();
             compiling.arch = options.arch.or(default_arch.parse().ok());
             (compiling.entry, compiling.fast_math) = (options.entry.clone(), options.fast_math);
+            compiling.schedule.tf32 = options.tf32;
             Ok(ptxir_backend::compile(&file.to_string_lossy(), &text, &compiling)?)
         }
     }

@@ -34,6 +34,10 @@ pub(crate) struct Options {
     #[arg(long, conflicts_with = "plan")]
     pub(crate) fast_math: bool,
 
+    /// Let tensor cores multiply f32 matrices, rounded to 10 bits of fraction
+    #[arg(long, conflicts_with = "plan")]
+    pub(crate) tf32: bool,
+
     /// One .safetensors file, or a .npy file for each argument [default: random]
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "Data")]
     pub(crate) inputs: Vec<PathBuf>,

@@ -1,0 +1,197 @@
+//! A tiled kernel's code as it is written: in order, since a pipeline of copies is all about order.
+
+use ptxir_core::affine::{Atom, IndexExpr};
+use ptxir_core::{Block, Builder, InsertPoint, Type, Value};
+use ptxir_dialects::arith::{self, AddI, AndI, CmpI, ExtF, ExtSI, IntPredicate, TruncF, TruncI};
+use ptxir_dialects::ptx::{BarSync, Special, SpecialRegister};
+use ptxir_dialects::scf;
+use rustc_hash::FxHashMap;
+
+use super::layout::Layout;
+use crate::schedule::indices::{Bounded, Indices, type_for};
+
+pub(super) struct Code<'a> {
+    pub(super) b: Builder<'a>,
+    /// This thread's number among the `threads` that work together.
+    pub(super) thread: IndexExpr,
+    pub(super) threads: i64,
+    /// The barrier at which they meet, unless they are the whole block.
+    pub(super) barrier: Option<i64>,
+    /// The buffer of each result that is stored.
+    pub(super) outputs: FxHashMap<Value, Value>,
+    scope: Scope,
+}
+
+/// What is known at the place where code goes.
+#[derive(Clone, Default)]
+struct Scope {
+    indices: Indices,
+    bounded: FxHashMap<(IndexExpr, i64), Bounded>,
+    /// The variables that change from one trip of the innermost loop to the next.
+    changing: Vec<usize>,
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn new(b: Builder<'a>, threads: i64, outputs: FxHashMap<Value, Value>) -> Self {
+        let mut code = Self { b, thread: 0.into(), threads, barrier: None, outputs, scope: Scope::default() };
+        code.thread = code.special(SpecialRegister::TidX, threads);
+        code
+    }
+
+    pub(super) fn special(&mut self, register: SpecialRegister, extent: i64) -> IndexExpr {
+        self.scope.indices.variable(Special::emit(&mut self.b, register), extent)
+    }
+
+    /// A variable for an `i32` or `i64` that lies in `0..extent`.
+    pub(super) fn variable(&mut self, value: Value, extent: i64) -> IndexExpr {
+        let variable = self.scope.indices.variable(value, extent);
+        self.note_changing(&variable);
+        variable
+    }
+
+    fn note_changing(&mut self, variable: &IndexExpr) {
+        if let [(Atom::Var { id, .. }, _)] = variable.terms() {
+            self.scope.changing.push(*id);
+        }
+    }
+
+    fn is_changing(&self, index: &IndexExpr) -> bool {
+        self.scope.changing.iter().any(|&id| index.uses_var(id))
+    }
+
+    pub(super) fn int(&mut self, number: i64) -> Value {
+        self.value(&number.into())
+    }
+
+    pub(super) fn zero(&mut self, ty: Type) -> Value {
+        if ty.is_float(&self.b) { arith::float(&mut self.b, ty, 0.0) } else { arith::int(&mut self.b, ty, 0) }
+    }
+
+    /// An index as an `i32`, or an `i64` if it may not fit. What a loop does not change is summed apart, to be hoisted.
+    pub(super) fn value(&mut self, index: &IndexExpr) -> Value {
+        let terms = index.terms().iter().map(|(atom, factor)| IndexExpr::from(atom.clone()) * *factor);
+        let changing = terms.filter(|term| self.is_changing(term)).fold(IndexExpr::default(), |sum, term| sum + &term);
+        if changing.terms().is_empty() || changing.terms().len() == index.terms().len() {
+            return self.scope.indices.value(&mut self.b, index);
+        }
+        let [steady, changing] = [index.clone() - &changing, changing].map(|part| {
+            let value = self.scope.indices.value(&mut self.b, &part);
+            self.convert(value, type_for(index))
+        });
+        AddI::emit(&mut self.b, steady, changing)
+    }
+
+    /// A position as a value and a constant to add to it, so that neighbouring accesses share the value.
+    pub(super) fn offset(&mut self, position: &IndexExpr) -> (Value, i64) {
+        (self.value(&(position.clone() + -position.offset())), position.offset())
+    }
+
+    /// Whether an index is not negative. Indices that differ by a constant share all but the comparison.
+    pub(super) fn is_non_negative(&mut self, index: &IndexExpr) -> Value {
+        let (value, constant) = self.offset(index);
+        let ty = if i32::try_from(-constant).is_ok() { self.b.ty(value) } else { Type::I64 };
+        let (value, least) = (self.convert(value, ty), arith::int(&mut self.b, ty, -constant));
+        CmpI::emit(&mut self.b, value, least, IntPredicate::Sge)
+    }
+
+    /// Whether an index is below `extent`, unless it always is.
+    pub(super) fn is_below(&mut self, index: &IndexExpr, extent: i64) -> Option<Value> {
+        (*index.range().end() >= extent).then(|| self.is_non_negative(&(index.clone() * -1 + (extent - 1))))
+    }
+
+    /// Keeps an index, which is never negative, below `extent`.
+    pub(super) fn bound(&mut self, index: IndexExpr, extent: i64) -> Bounded {
+        let key = (index, extent);
+        if let Some(known) = self.scope.bounded.get(&key) {
+            return known.clone();
+        }
+        let bounded = self.scope.indices.bound(&mut self.b, key.0.clone(), extent);
+        if bounded.in_range.is_some() && self.is_changing(&key.0) {
+            self.note_changing(&bounded.index);
+        }
+        self.scope.bounded.insert(key, bounded.clone());
+        bounded
+    }
+
+    /// Whether a thread is the first of those that hold its cells, unless it always is.
+    pub(super) fn is_owner(&mut self, layout: &Layout, thread: &IndexExpr) -> Option<Value> {
+        let copies = layout.thread_bits(|cell| cell == [0, 0]);
+        (copies != 0).then(|| {
+            let (thread, copies, zero) = (self.value(thread), self.int(copies), self.int(0));
+            let copy = AndI::emit(&mut self.b, thread, copies);
+            CmpI::emit(&mut self.b, copy, zero, IntPredicate::Eq)
+        })
+    }
+
+    /// A float as another float, or a signed integer as another.
+    pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
+        let (from, b) = (self.b.ty(value), &mut self.b);
+        match (to.is_float(b), from.bit_width(b) < to.bit_width(b)) {
+            _ if from == to => value,
+            _ if to == Type::INDEX || from == Type::INDEX => arith::IndexCast::emit(b, value, to),
+            (true, true) => ExtF::emit(b, value, to),
+            (true, false) => TruncF::emit(b, value, to),
+            (false, true) => ExtSI::emit(b, value, to),
+            (false, false) => TruncI::emit(b, value, to),
+        }
+    }
+
+    /// Waits for the threads that work together.
+    pub(super) fn synchronize(&mut self) {
+        let id = self.barrier.map(|id| self.int(id));
+        let threads = id.map(|_| self.int(self.threads));
+        BarSync::build(&mut self.b, id, threads, None);
+    }
+
+    /// Writes a block, which yields what `fill` returns.
+    fn fill(&mut self, block: Block, fill: impl FnOnce(&mut Self) -> Vec<Value>) {
+        let (point, scope) = (self.b.point(), self.scope.clone());
+        self.b.set_point(InsertPoint::End(block));
+        let yielded = fill(self);
+        scf::Yield::build(&mut self.b, &yielded);
+        self.b.set_point(point);
+        self.scope = scope;
+    }
+
+    /// A loop from `first` up to `end`, which is at most `limit`. Returns the last carried values.
+    pub(super) fn repeat_between(
+        &mut self,
+        [first, end]: [Value; 2],
+        limit: i64,
+        carried: &[Value],
+        body: impl FnOnce(&mut Self, IndexExpr, Vec<Value>) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let ty = type_for(&limit.into());
+        let (first, end, one) = (self.convert(first, ty), self.convert(end, ty), arith::int(&mut self.b, ty, 1));
+        let op = scf::For::create(&mut self.b, first, end, one, carried);
+        self.fill(op.block(&self.b), |code| {
+            code.scope.changing.clear();
+            let (trip, carried) = (code.variable(op.induction(&code.b), limit), op.iter_args(&code.b).to_vec());
+            body(code, trip, carried)
+        });
+        self.b.results(op).to_vec()
+    }
+
+    pub(super) fn repeat(
+        &mut self,
+        trips: i64,
+        carried: &[Value],
+        body: impl FnOnce(&mut Self, IndexExpr, Vec<Value>) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if trips == 1 {
+            return body(self, 0.into(), carried.to_vec());
+        }
+        let bounds = [self.int(0), self.int(trips)];
+        self.repeat_between(bounds, trips, carried, body)
+    }
+
+    /// Code that runs only if the condition holds, where a missing one does.
+    pub(super) fn only_if(&mut self, condition: Option<Value>, body: impl FnOnce(&mut Self)) {
+        let Some(condition) = condition else { return body(self) };
+        let op = scf::If::create(&mut self.b, condition, &[], false);
+        self.fill(op.then_block(&self.b), |code| {
+            body(code);
+            Vec::new()
+        });
+    }
+}

@@ -1,0 +1,213 @@
+//! Finds the matrix product in a `tensor.map_reduce`: a sum of products of two factors that are each read many times.
+
+use ptxir_core::affine::IndexExpr;
+use ptxir_core::{Ir, Type, Value, View};
+use ptxir_dialects::arith::{AddF, AddI, MulF, MulI};
+use ptxir_dialects::math::Fma;
+use ptxir_dialects::tensor::MapReduce;
+
+use super::code::Code;
+use super::evaluate::Evaluation;
+use super::formula::{Formula, MOST_INPUTS, Node, Term};
+use super::shared::bytes_of;
+use super::space::{BATCH, COLUMN, DEPTH, Grain, ROW, Space};
+use crate::access::{Access, Accesses};
+
+/// `results = epilogue(init + Σ lhs[row, depth] rhs[column, depth])`, in each batch.
+#[derive(Clone)]
+pub(crate) struct Contraction {
+    pub(super) space: Space,
+    pub(super) formula: Formula,
+    pub(super) product: Product,
+    /// Where each result goes, and what it is.
+    pub(super) results: Vec<(Access, Node)>,
+    pub(super) effects: Vec<Node>,
+}
+
+#[derive(Clone)]
+pub(super) struct Product {
+    pub(super) operands: [Operand; 2],
+    /// The type of both operands.
+    pub(super) element: Type,
+    init: Node,
+    /// The given node for the op's accumulator, once it is complete.
+    pub(super) total: Node,
+}
+
+#[derive(Clone)]
+pub(super) struct Operand {
+    pub(super) node: Node,
+    /// The axis that only this operand has, and the summed one: the rows and the columns of its tiles.
+    pub(super) axes: [usize; 2],
+    pub(super) grain: Grain,
+}
+
+/// The loops of an op that make each axis, outermost first.
+pub(super) struct Loops {
+    pub(super) space: Space,
+    /// The op's loops, over the axes.
+    pub(super) point: Vec<IndexExpr>,
+}
+
+/// Whether the op may be a contraction, by a quick look at the shape of its combiner.
+pub(super) fn sums_products(ir: &Ir, op: MapReduce) -> bool {
+    let extents = op.extents(ir);
+    let is_plain_fold = op.init_sources(ir).len() == 1
+        && op.merge_block(ir).is_some()
+        && extents.len() < MOST_INPUTS - BATCH
+        && extents.iter().all(|&extent| extent > 0)
+        && crate::outline::check_sizes(ir, op).is_ok();
+    is_plain_fold && {
+        let ops = || ir.ops(op.combine_block(ir));
+        ops().any(|inner| ir.is::<MulF>(inner) || ir.is::<MulI>(inner) || ir.is::<Fma>(inner))
+    }
+}
+
+/// The two factors that the combiner multiplies and adds, in the narrowest type that they share.
+pub(super) fn factors(
+    ir: &Ir,
+    formula: &mut Formula,
+    op: MapReduce,
+    point: &[IndexExpr],
+    inputs: &[Node],
+) -> Option<[Node; 2]> {
+    let ty = op.inits(ir)[0].element(ir);
+    let running = formula.given(ty, &[])?;
+    let traced = formula.trace(ir, op.combine_block(ir), point, &[&[running], inputs].concat())?;
+    let next = traced.yielded[0];
+    let pair = match (formula.as_op::<AddF>(ir, next).or(formula.as_op::<AddI>(ir, next)), formula.operands(next)) {
+        (Some(&[sum, term] | &[term, sum]), _) if sum == running => {
+            formula.as_op::<MulF>(ir, term).or(formula.as_op::<MulI>(ir, term))?
+        }
+        (None, [pair @ .., sum]) if formula.as_op::<Fma>(ir, next).is_some() && *sum == running => pair,
+        _ => return None,
+    };
+    let is_supported = matches!(ty, Type::F16 | Type::BF16 | Type::F32 | Type::F64 | Type::I32 | Type::I64);
+    if !is_supported || !traced.effects.is_empty() || pair.iter().any(|&factor| formula.needs(factor, running)) {
+        return None;
+    }
+    let narrow = [0, 1].map(|side| formula.unwidened(ir, pair[side]));
+    Some(if ty == Type::F32 && formula.ty(narrow[0]) == formula.ty(narrow[1]) { narrow } else { [pair[0], pair[1]] })
+}
+
+impl Loops {
+    /// Sorts the op's loops by which factors read them.
+    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses) -> Option<Self> {
+        let (extents, rank) = (op.extents(ir), op.parallel(ir).len());
+        let (own, mut formula) = (Space { extents: extents.clone() }, Formula::default());
+        let inputs: Vec<Node> = accesses.inputs.iter().map(|input| formula.read(ir, input)).collect();
+        let mut sides = factors(ir, &mut formula, op, &IndexExpr::point(&extents), &inputs)?;
+        let only = |[this, other]: [Node; 2]| -> Vec<usize> {
+            (0..rank).filter(|&axis| formula.uses(this, axis) && !formula.uses(other, axis)).collect()
+        };
+        // The product commutes, so the order of the loops says which factor is the left one.
+        if only(sides).last() > only([sides[1], sides[0]]).last() {
+            sides.reverse();
+        }
+        let mut axes = vec![only(sides), only([sides[1], sides[0]]), (rank..extents.len()).collect(), Vec::new()];
+        for (loops, factor) in axes.iter_mut().zip([sides[0], sides[1], sides[0]]) {
+            if let Some((_, position)) = formula.reads(factor).max_by_key(|(_, position)| position.terms().len()) {
+                loops.sort_by_key(|&axis| -own.stride(position, axis));
+            }
+        }
+        let batches: Vec<usize> = (0..rank).filter(|axis| !axes.iter().any(|loops| loops.contains(axis))).collect();
+        axes.extend(batches.into_iter().map(|axis| vec![axis]));
+
+        let (mut space, mut point) = (Space { extents: Vec::new() }, vec![IndexExpr::default(); extents.len()]);
+        for (axis, loops) in axes.iter().enumerate() {
+            let shape: Vec<i64> = loops.iter().map(|&own| extents[own]).collect();
+            space.extents.push(shape.iter().product());
+            let indices = IndexExpr::var(axis, space.extents[axis]).delinearize(&shape);
+            loops.iter().zip(indices).for_each(|(&own, index)| point[own] = index);
+        }
+        Some(Self { space, point })
+    }
+}
+
+impl Product {
+    /// The product whose left operand lies on the first of the axes and whose right one on the second, if no factor
+    /// reads both. The third is summed.
+    pub(super) fn new(
+        ir: &Ir,
+        (space, formula): (&Space, &Formula),
+        factors: [Node; 2],
+        [left, right, depth]: [usize; 3],
+        [init, total]: [Node; 2],
+    ) -> Option<Self> {
+        let fits = |[lhs, rhs]: &[Node; 2]| !formula.uses(*lhs, right) && !formula.uses(*rhs, left);
+        let [lhs, rhs] = [factors, [factors[1], factors[0]]].into_iter().find(fits)?;
+        let element = formula.ty(lhs);
+        let operand = |node: Node, axes: [usize; 2]| {
+            let main = formula.reads(node).max_by_key(|(_, at)| axes.iter().filter(|&&axis| at.uses_var(axis)).count());
+            let grain = main.map_or(Grain { along: 1, width: 1 }, |(tensor, position)| {
+                let read_bytes = ir.ty(tensor).element_or_self(ir).byte_width(ir).unwrap_or(1) as i64;
+                space.grain(position, axes, bytes_of(element).max(read_bytes))
+            });
+            Operand { node, axes, grain }
+        };
+        Some(Self { operands: [operand(lhs, [left, depth]), operand(rhs, [right, depth])], element, init, total })
+    }
+
+    /// The type in which products are summed.
+    pub(super) fn sum_type(&self) -> Type {
+        if bytes_of(self.element) == 2 { Type::F32 } else { self.element }
+    }
+
+    /// Supplies the op's accumulator, from the sums of the products at each point.
+    pub(super) fn complete(&self, code: &mut Code, formula: &Formula, at: &mut Evaluation, mut sums: Vec<Value>) {
+        let init = formula.constant(&code.b, self.init);
+        if !init.is_some_and(|init| init.as_float(&code.b) == Some(0.0) || init.as_int(&code.b) == Some(0)) {
+            let add = if self.element.is_float(&code.b) { AddF::emit } else { AddI::emit };
+            for (sum, init) in sums.iter_mut().zip(at.values(code, self.init)) {
+                let init = code.convert(init, self.sum_type());
+                *sum = add(&mut code.b, init, *sum);
+            }
+        }
+        at.give(self.total, sums.into_iter().map(|sum| code.convert(sum, formula.ty(self.total))).collect());
+    }
+}
+
+impl Operand {
+    /// The tensor and the position in it, if the operand is read as it is.
+    pub(super) fn plain<'f>(&self, formula: &'f Formula) -> Option<(Value, &'f IndexExpr)> {
+        match formula.term(self.node) {
+            Term::Read(tensor, position) => Some((*tensor, position)),
+            _ => None,
+        }
+    }
+}
+
+impl Contraction {
+    /// The contraction that an op is, if tiles suit it. A matrix by a vector is only a reduction.
+    pub(super) fn of(ir: &Ir, op: MapReduce) -> Option<Self> {
+        let accesses = sums_products(ir, op).then(|| Accesses::of(ir, op).ok())??;
+        let Loops { space, point } = Loops::of(ir, op, &accesses)?;
+        let [rows, columns, depth] = [ROW, COLUMN, DEPTH].map(|axis| space.extents[axis]);
+        if rows.min(columns) < 2 || rows.min(16) * columns.min(16) < 32 || depth < 8 {
+            return None;
+        }
+        let (accesses, mut formula) = (accesses.at(&point), Formula::default());
+        let mut read = |all: &[Access]| all.iter().map(|access| formula.read(ir, access)).collect::<Vec<_>>();
+        let (inputs, extras) = (read(&accesses.inputs), read(&accesses.extras));
+        Self::assemble(ir, op, Loops { space, point }, formula, &inputs, &extras)
+    }
+
+    /// The contraction with these nodes for the op's inputs and extras.
+    pub(super) fn assemble(
+        ir: &Ir,
+        op: MapReduce,
+        Loops { space, point }: Loops,
+        mut formula: Formula,
+        inputs: &[Node],
+        extras: &[Node],
+    ) -> Option<Self> {
+        let accesses = Accesses::of(ir, op).ok()?.at(&point);
+        let factors = factors(ir, &mut formula, op, &point, inputs)?;
+        let init = formula.read(ir, &accesses.inits[0]);
+        let total = formula.given(formula.ty(init), &[ROW, COLUMN])?;
+        let product = Product::new(ir, (&space, &formula), factors, [ROW, COLUMN, DEPTH], [init, total])?;
+        let traced = formula.trace(ir, op.post_block(ir), &point, &[&[total], extras].concat())?;
+        let results: Vec<(Access, Node)> = accesses.results.into_iter().zip(traced.yielded).collect();
+        ir.has_used_results(op.op()).then_some(Self { space, formula, product, results, effects: traced.effects })
+    }
+}

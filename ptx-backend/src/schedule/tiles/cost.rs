@@ -1,0 +1,207 @@
+//! The cost model of tiled kernels: the size of a tile, its warps and its stages, and when to split the depth.
+
+use ptxir_core::Type;
+use ptxir_dialects::ptx::MatrixElement;
+
+use super::contraction::{Contraction, Product};
+use super::layout::{Cell, VECTOR_BYTES};
+use super::matmul::tile_count;
+use super::multiplier::Unit;
+use super::shared::bytes_of;
+use super::space::{COLUMN, DEPTH, ROW};
+use super::staging::is_copied;
+use crate::ScheduleKernels;
+use crate::schedule::layout::{MULTIPROCESSORS, Split, WARP, ceil_div, power_of_two_above};
+
+/// What a block can have on every target, so that the PTX also runs on later GPUs.
+pub(super) const SHARED_BYTES: i64 = 96 << 10;
+const MOST_WARPS: i64 = 8;
+const MOST_STAGES: i64 = 4;
+
+/// The tiles that the model chooses from. On a tie it takes the earlier.
+const SHAPES: [Cell; 11] = [
+    [128, 256],
+    [128, 128],
+    [128, 64],
+    [64, 128],
+    [64, 64],
+    [32, 64],
+    [64, 32],
+    [32, 32],
+    [16, 64],
+    [64, 16],
+    [16, 16],
+];
+
+// A multiprocessor's rates in each cycle, and fixed costs in cycles. They only need to rank the choices.
+const LOADED_BYTES: f64 = 64.0;
+const STORED_SUMS: f64 = 16.0;
+const BLOCK_CYCLES: f64 = 500.0;
+const LAUNCH_CYCLES: f64 = 5000.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tiling {
+    pub(super) unit: Unit,
+    /// Of the result's tile.
+    pub(super) shape: Cell,
+    /// Of the operands' tiles.
+    pub(super) depth: i64,
+    pub(super) warps: Cell,
+    pub(super) stages: i64,
+}
+
+fn products_per_cycle(unit: Unit, element: Type) -> f64 {
+    match unit {
+        Unit::Tensor(MatrixElement::Tf32) => 512.0,
+        Unit::Tensor(_) => 1024.0,
+        Unit::Scalar => 256.0 / bytes_of(element) as f64,
+    }
+}
+
+/// Whether both operands go by whole vectors of `cp.async`, and so take few registers.
+pub(super) fn is_streamed(contraction: &Contraction, product: &Product, unit: Unit) -> bool {
+    product.operands.iter().all(|operand| {
+        is_copied(&contraction.formula, operand, unit.along(operand))
+            && operand.grain.width * bytes_of(product.element) == VECTOR_BYTES
+    })
+}
+
+/// Checks the sides of a tile that an option gives.
+pub(super) fn check_sides<const N: usize>(name: &str, sides: &[u32], least: [i64; N]) -> Result<[i64; N], String> {
+    let sides: Option<[i64; N]> = sides.iter().map(|&side| i64::from(side)).collect::<Vec<_>>().try_into().ok();
+    let fits =
+        |sides: &[i64; N]| sides.iter().zip(least).all(|(&n, least)| n.count_ones() == 1 && n >= least && n <= 256);
+    sides.filter(fits).ok_or_else(|| format!("'{name}' takes {N} powers of two up to 256, and at least {least:?}"))
+}
+
+impl Tiling {
+    /// The tiling that the options ask for, or else the one that the model expects to be fastest.
+    pub(super) fn choose(contraction: &Contraction, options: &ScheduleKernels) -> Result<Self, String> {
+        let (product, depth) = (&contraction.product, contraction.space.extents[DEPTH]);
+        let unit = Unit::of(product.element, options.tf32);
+        let mut tiling = if options.tile.is_empty() {
+            Self::fastest(contraction, unit, 1).0
+        } else {
+            let [rows, columns, depth] = check_sides("tile", &options.tile, [16, 16, unit.step().max(8)])?;
+            let tiling = Self::of_shape(contraction, unit, [rows, columns], 128);
+            tiling.ok_or("the tile has more sums than 8 warps can hold")?.with_depth(product, depth)
+        };
+        tiling.stages = check_stages(options)?.unwrap_or(tiling.stages).min(ceil_div(depth, tiling.depth) + 1);
+        check_shared_bytes(tiling.stages * tiling.stage_bytes(product))?;
+        Ok(tiling)
+    }
+
+    /// The best tiling and its cycles, if the depth is cut into `parts`.
+    fn fastest(contraction: &Contraction, unit: Unit, parts: i64) -> (Self, f64) {
+        let Contraction { space, product, .. } = contraction;
+        let is_wide = unit != Unit::Scalar && is_streamed(contraction, product, unit);
+        let tilings =
+            SHAPES.iter().filter_map(|&shape| Self::of_shape(contraction, unit, shape, if is_wide { 128 } else { 64 }));
+        let with_cycles = tilings.map(|tiling| {
+            let ([rows, columns], depth) = (tiling.shape, ceil_div(space.extents[DEPTH], parts) as f64);
+            let sums = (rows * columns) as f64;
+            let loaded = ((rows + columns) * bytes_of(product.element)) as f64;
+            let step = sums / products_per_cycle(unit, product.element) + loaded / LOADED_BYTES;
+            let rounds = ceil_div(tile_count(space, tiling.shape) * parts, MULTIPROCESSORS) as f64;
+            (tiling, rounds * (depth * step + sums / STORED_SUMS + BLOCK_CYCLES))
+        });
+        with_cycles.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the smallest tile always fits")
+    }
+
+    /// The tiling of a shape, if a thread then needs at most `registers` for its sums.
+    fn of_shape(contraction: &Contraction, unit: Unit, shape: Cell, registers: i64) -> Option<Self> {
+        let (product, atom) = (&contraction.product, unit.atom());
+        let is_wide = unit != Unit::Scalar && is_streamed(contraction, product, unit);
+        let words = shape[0] * shape[1] * bytes_of(product.sum_type()) / 4;
+        if words > MOST_WARPS * WARP * registers {
+            return None;
+        }
+        let wanted = (words / WARP / if is_wide { 128 } else { 64 }).clamp(4, MOST_WARPS);
+        // The squarer a warp's share, the less it loads for each product.
+        let mut warps = [1, 1];
+        while warps[0] * warps[1] < wanted {
+            let halvable = [0, 1].into_iter().filter(|&axis| shape[axis] / warps[axis] > atom[axis]);
+            let Some(axis) = halvable.max_by_key(|&axis| (shape[axis] / warps[axis], 1 - axis)) else { break };
+            warps[axis] *= 2;
+        }
+        // A small tile is deeper, so that a trip's work outlasts its barrier.
+        let line_bytes = if is_wide && shape[0] + shape[1] <= 192 { 128 } else { 64 };
+        let needed = power_of_two_above(contraction.space.extents[DEPTH]).max(unit.step());
+        let depth = (line_bytes / bytes_of(product.element)).min(needed);
+        Some(Self { unit, shape, depth, warps, stages: 0 }.with_depth(product, depth))
+    }
+
+    /// With as many stages as fit. Plain arithmetic is slow enough for three.
+    fn with_depth(self, product: &Product, depth: i64) -> Self {
+        let tiling = Self { depth, ..self };
+        let most = if self.unit == Unit::Scalar { 3 } else { MOST_STAGES };
+        // Two blocks of 4 warps should fit an A100's multiprocessor.
+        let budget = if self.threads() > 4 * WARP { SHARED_BYTES } else { 80 << 10 };
+        Self { stages: (budget / tiling.stage_bytes(product)).clamp(2, most), ..tiling }
+    }
+
+    fn stage_bytes(&self, product: &Product) -> i64 {
+        (self.shape[0] + self.shape[1]) * self.depth * bytes_of(product.element)
+    }
+
+    pub(super) fn threads(&self) -> i64 {
+        self.warps[0] * self.warps[1] * WARP
+    }
+
+    /// The shared memory in which the epilogue takes the tile in at most two slabs.
+    pub(super) fn least_scratch(&self, product: &Product) -> i64 {
+        let whole = self.shape[0] * self.shape[1] * bytes_of(product.sum_type());
+        if whole > 32 << 10 { whole / 2 } else { whole }
+    }
+}
+
+pub(super) fn check_stages(options: &ScheduleKernels) -> Result<Option<i64>, String> {
+    match options.stages {
+        Some(2..=8) | None => Ok(options.stages.map(i64::from)),
+        Some(_) => Err("'stages' must be from 2 to 8".to_owned()),
+    }
+}
+
+/// An option may ask for what only the largest GPUs have.
+pub(super) fn check_shared_bytes(bytes: i64) -> Result<(), String> {
+    const LIMIT: i64 = 227 << 10;
+    if bytes > LIMIT {
+        Err(format!("it takes {bytes} bytes of shared memory, but the most is {LIMIT}"))
+    } else {
+        Ok(())
+    }
+}
+
+/// How to cut the depth, if the tiles leave so much of the GPU idle that a second launch to add the parts pays.
+pub(super) fn choose_split(contraction: &Contraction) -> Option<Split> {
+    /// Parts start at a multiple of this, so that their loads stay aligned.
+    const GRANULE: i64 = 32;
+    let Contraction { space, product, .. } = contraction;
+    let (unit, depth) = (Unit::of(product.element, false), space.extents[DEPTH]);
+    let sums = (space.batches() * space.extents[ROW] * space.extents[COLUMN]) as f64;
+    let cycles = |parts: i64| {
+        let launches = if depth % (parts * GRANULE) == 0 { 1.0 } else { 2.0 };
+        let merging =
+            launches * LAUNCH_CYCLES + 2.0 * parts as f64 * sums / (STORED_SUMS / 4.0 * MULTIPROCESSORS as f64);
+        Tiling::fastest(contraction, unit, parts).1 + if parts > 1 { merging } else { 0.0 }
+    };
+    let candidates = (1..=MULTIPROCESSORS.min(depth / (8 * GRANULE))).map(|parts| (parts, cycles(parts)));
+    let (parts, _) = candidates.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(parts, _)| parts > 1)?;
+    Some(Split { parts, length: depth / parts / GRANULE * GRANULE, parts_innermost: false })
+}
+
+impl std::fmt::Display for Tiling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { unit, shape: [rows, columns], depth, warps, stages } = *self;
+        let unit = if let Unit::Tensor(element) = unit {
+            format!("{} tensor cores", element.keyword())
+        } else {
+            "plain arithmetic".into()
+        };
+        write!(
+            f,
+            "in tiles of {rows}x{columns}x{depth}, with {} warps, {stages} stages and {unit}",
+            warps[0] * warps[1]
+        )
+    }
+}
