@@ -29,3 +29,24 @@ func.func @wrong_rank(%m: memref<8xf32>) {
   %0 = affine.load %m[0, 0] : memref<8xf32>
   return
 }
+
+// -----
+
+func.func @counter_as_symbol() {
+  affine.for %i = 0 to 4 {
+    // expected-error @+1 {{dimensional operand cannot be used as a symbol}}
+    %0 = affine.apply affine_map<()[s] -> (s + 1)>()[%i]
+  }
+  return
+}
+
+// -----
+
+func.func @applied_to_no_dimension(%m: memref<4xf32>, %n: index) {
+  scf.for %i = %n to %n step %n {
+    %0 = affine.apply affine_map<(d) -> (d + 1)>(%i)
+    // expected-error @+1 {{operand cannot be used as a dimension id}}
+    %1 = affine.load %m[%0] : memref<4xf32>
+  }
+  return
+}
