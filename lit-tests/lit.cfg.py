@@ -19,7 +19,7 @@ target = Path(os.environ.get("CARGO_TARGET_DIR", tests.parent / "target"))
 folders = [parameters.get("bin", target / "debug"), parameters.get("llvm")]
 
 suite.name = "ptxir"
-suite.test_format = lit.formats.ShTest(execute_external=True)
+suite.test_format = lit.formats.ShTest()
 suite.suffixes = [".mlir"]
 suite.excludes = ["Inputs"]
 suite.test_source_root = str(tests)

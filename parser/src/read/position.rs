@@ -100,7 +100,8 @@ impl OpParser<'_> {
             '!' => "invalid type identifier".into(),
             '@' => "@ identifier expected to start with letter or '_'".into(),
             '.' => "expected three consecutive dots for an ellipsis".into(),
-            other => format!("unexpected character {other:?}"),
+            '\x1b' => "this is a terminal's colour code; save the output without colours".into(),
+other => format!("unexpected character {other:?}"),
         };
         Some(self.fail_at(self.start, message))
     }
