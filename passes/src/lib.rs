@@ -33,6 +33,7 @@
 //! assert_eq!(built.to_string(), parsed.to_string());
 //! ```
 
+pub mod affine;
 pub mod analysis;
 pub mod conversions;
 mod manager;
@@ -53,6 +54,7 @@ pub use transforms::{canonicalize, cse, dce};
 
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
+    affine::register(passes);
     analysis::register(passes);
     conversions::register(passes);
     transforms::register(passes);

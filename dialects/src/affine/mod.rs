@@ -19,6 +19,7 @@ pub use expand::*;
 pub use index::*;
 pub use linearize::{DelinearizeIndex, LinearizeIndex};
 pub use loops::*;
+pub use operands::is_symbol;
 pub use parallel::*;
 use ptxir_core::{Dialect, Registry};
 

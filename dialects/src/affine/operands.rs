@@ -42,6 +42,13 @@ fn scope_of(ir: &Ir, op: impl View) -> Option<Op> {
     ir.ancestors(op.op()).skip(1).find(|&outer| ir.has_trait(outer, Trait::AffineScope))
 }
 
+/// Whether the value may be a symbol of the affine ops in the scope that defines it.
+pub fn is_symbol(ir: &Ir, value: Value) -> bool {
+    let owner = ir.defining_block(value).and_then(|block| ir.block_owner(block));
+    let scope = owner.and_then(|owner| ir.ancestors(owner).find(|&outer| ir.has_trait(outer, Trait::AffineScope)));
+    can_be(ir, scope, value, Role::Symbol)
+}
+
 pub(super) fn check_count(ir: &Ir, op: impl View, operands: &[Value], inputs: usize) -> Result<()> {
     let found = operands.len();
     ensure!(ir, op, found == inputs, "has {found} operands for {inputs} dimensions and symbols");

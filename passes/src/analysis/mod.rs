@@ -1,5 +1,6 @@
 //! Facts about the IR that passes share.
 
+pub(crate) mod aliases;
 mod cache;
 pub(crate) mod constants;
 mod liveness;
@@ -7,6 +8,7 @@ mod print;
 pub(crate) mod slots;
 pub(crate) mod symbol_uses;
 
+pub use aliases::Aliases;
 pub use cache::{Analyses, Analysis};
 pub use liveness::Liveness;
 pub use print::{PrintDominance, PrintLiveness, PrintPostDominance};

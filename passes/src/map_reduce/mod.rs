@@ -12,7 +12,7 @@ mod prune;
 pub(crate) use body::{Body, Coordinate};
 pub(crate) use draft::{Accumulator, Draft, Fold, MergeArguments, Output};
 pub(crate) use indices::holds;
-pub(crate) use monoid::{Monoid, Updates, has_identities};
+pub(crate) use monoid::{Monoid, Updates, drop_promises, has_identities};
 use ptxir_core::{Block, Builder, Ir, Location, Op, Trait, Type, Value, View};
 use ptxir_dialects::cf::Assert;
 use ptxir_dialects::tensor::{self, MapReduce};

@@ -59,6 +59,15 @@ pub(crate) fn has_identities(ir: &Ir, ty: Type) -> bool {
     }
 }
 
+/// Withdraws an op's promises about its operands, such as `nsw` and `ninf`.
+pub(crate) fn drop_promises(ir: &mut Ir, op: Op) {
+    ir.set_attr(op, "overflowFlags", None);
+    let flags = ir.attr(op, "fastmath").and_then(|flags| FastMath::read(ir, flags));
+    if flags.is_some_and(|flags| flags.contains(FastMath::NNAN) || flags.contains(FastMath::NINF)) {
+        ir.set_attr(op, "fastmath", None);
+    }
+}
+
 /// What a value of a combiner is to one accumulator. A value that depends on no accumulator has no role.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -106,13 +115,7 @@ impl Updates {
 
     /// Withdraws the promises about operands, such as `nsw` and `ninf`, that partial results need not keep.
     pub(crate) fn drop_promises(&self, ir: &mut Ir) {
-        for op in self.dependent_ops(ir) {
-            ir.set_attr(op, "overflowFlags", None);
-            let flags = ir.attr(op, "fastmath").and_then(|flags| FastMath::read(ir, flags));
-            if flags.is_some_and(|flags| flags.contains(FastMath::NNAN) || flags.contains(FastMath::NINF)) {
-                ir.set_attr(op, "fastmath", None);
-            }
-        }
+        self.dependent_ops(ir).into_iter().for_each(|op| drop_promises(ir, op));
     }
 
     fn dependent_ops(&self, ir: &Ir) -> Vec<Op> {

@@ -19,7 +19,7 @@ impl Pass for LoopInvariantCodeMotion {
                 continue;
             }
             for inner in ir.children(op).collect::<Vec<_>>() {
-                if is_invariant(ir, inner, op) {
+                if is_invariant(ir, inner, op) && ir.is_speculatable(inner) {
                     remark!(ir, inner, "hoisted out of '{}'", ir.name(op));
                     ir.move_op(inner, InsertPoint::Before(op));
                 }
@@ -29,11 +29,11 @@ impl Pass for LoopInvariantCodeMotion {
     }
 }
 
-fn is_invariant(ir: &Ir, op: Op, outer: Op) -> bool {
+/// Whether the op uses only values from outside `outer`, and may stand there.
+pub(crate) fn is_invariant(ir: &Ir, op: Op, outer: Op) -> bool {
     let is_outside = |&value: &_| !ir.is_defined_inside(value, outer);
     !ir.has_trait(op, Trait::Terminator)
         && ir.def(op).parents.is_empty()
         && ir.operands(op).iter().all(is_outside)
-        && ir.is_speculatable(op)
         && ir.captures(op).iter().all(is_outside)
 }

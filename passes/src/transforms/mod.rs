@@ -6,7 +6,7 @@ mod dce;
 mod derive_merges;
 mod fuse_map_reduce;
 mod inline;
-mod licm;
+pub(crate) mod licm;
 mod outline_scopes;
 mod sccp;
 mod strip_debuginfo;

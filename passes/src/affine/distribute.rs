@@ -1,0 +1,185 @@
+//! Splitting a loop into one for each part of its body.
+
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use ptxir_core::{Builder, Ir, Mapping, Op, OpState, Result, Value, ValueDef, View, remark};
+use ptxir_dialects::affine::{For, Yield};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::access::{Access, is_plain};
+use super::dependence::{Dependence, Dependences, Obstacle, later_trip, pairs};
+use super::place::loaded_from;
+use super::range::inner_first;
+use crate::{Pass, pass};
+
+pass! {
+    /// Splits each affine loop into as many as its dependences allow, innermost first.
+    AffineLoopDistribute = "affine-loop-distribute" {}
+}
+
+impl Pass for AffineLoopDistribute {
+    fn run(&self, ir: &mut Ir, root: Op) -> Result<()> {
+        let dependences = Dependences::new(ir, root);
+        for op in inner_first(ir, root) {
+            match distribute(ir, &dependences, op) {
+                Ok(loops) if loops.len() > 1 => remark!(ir, loops[0], "distributed into {} loops", loops.len()),
+                Ok(_) => {}
+                Err(obstacle) => remark!(ir, op, "not distributed: {obstacle}"),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What must be in exactly one of the new loops.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Statement {
+    Op(Op),
+    Carried(usize),
+}
+
+/// Replaces a loop by as many as its dependences allow, and gives them in order. A loop with one statement is kept.
+///
+/// Ops without effects, and loads of cells that the loop does not write, are copied to each loop that needs them.
+///
+/// # Errors
+/// With a dependence that ties all of several statements together. The IR is then as it was.
+pub fn distribute(ir: &mut Ir, dependences: &Dependences, op: For) -> Result<Vec<For>, Obstacle> {
+    let (block, accesses) = (op.block(ir), dependences.accesses(ir, op));
+    let in_body = |inner: Op| {
+        ir.ancestors(inner).find(|&outer| ir.parent_block(outer) == Some(block)).expect("it is in the loop")
+    };
+    let mut orders: FxHashSet<(Op, Op)> = FxHashSet::default();
+    let (mut edges, mut backward): (Vec<(Op, Op)>, Option<Dependence>) = (Vec::new(), None);
+    for (source, target) in pairs(&accesses, &accesses)? {
+        let (from, to) = (in_body(source.op), in_body(target.op));
+        if from != to
+            && !orders.contains(&(from, to))
+            && let Some(dependence) = ordering(ir, dependences, op, [source, target], ir.is_before(from, to))
+        {
+            orders.insert((from, to));
+            edges.push((from, to));
+            backward = backward.or(ir.is_before(to, from).then_some(dependence));
+        }
+    }
+    let ordered: FxHashSet<Op> = edges.iter().flat_map(|&(from, to)| [from, to]).collect();
+    let is_copied = |inner: Op| is_plain(ir, inner) || (loaded_from(ir, inner).is_some() && !ordered.contains(&inner));
+
+    let body = ir.ops(block).filter(|&inner| ir.next_op(inner).is_some() && !is_copied(inner)).map(Statement::Op);
+    let mut graph = DiGraph::<Statement, ()>::new();
+    let statements = body.chain((0..op.inits(ir).len()).map(Statement::Carried));
+    let nodes: FxHashMap<Statement, NodeIndex> =
+        statements.map(|statement| (statement, graph.add_node(statement))).collect();
+    let mut needs: Vec<Vec<Op>> = Vec::new();
+    for node in graph.node_indices() {
+        let (copied, inputs) = inputs(ir, op, graph[node], is_copied);
+        // A value cannot pass from one loop to another.
+        for input in &inputs {
+            graph.update_edge(node, nodes[input], ());
+            graph.update_edge(nodes[input], node, ());
+        }
+        needs.push(copied);
+    }
+    let independent = kosaraju_scc(&graph).len();
+    for (from, to) in edges {
+        graph.add_edge(nodes[&Statement::Op(from)], nodes[&Statement::Op(to)], ());
+    }
+    let groups = in_order(&graph);
+    if groups.len() <= 1 {
+        return backward.filter(|_| independent > 1).map_or(Ok(vec![op]), |dependence| Err(dependence.into()));
+    }
+
+    let loops = groups.iter().map(|group| {
+        let (mut ops, mut carried): (Vec<Op>, Vec<usize>) = Default::default();
+        for &node in group {
+            ops.extend(&needs[node.index()]);
+            match graph[node] {
+                Statement::Op(inner) => ops.push(inner),
+                Statement::Carried(position) => carried.push(position),
+            }
+        }
+        ops.sort_by(|&a, &b| ir.is_before(b, a).cmp(&ir.is_before(a, b)));
+        ops.dedup();
+        copy_part(ir, op, &ops, &carried)
+    });
+    let loops = loops.collect();
+    ir.erase_op(op);
+    Ok(loops)
+}
+
+/// A dependence of one statement's access on another's, in the same trip if that can be, or in a later one.
+fn ordering(ir: &Ir, dependences: &Dependences, op: For, both: [&Access; 2], is_forward: bool) -> Option<Dependence> {
+    let within = is_forward.then(|| dependences.between(ir, both, None, &[Vec::new()])).flatten();
+    within.or_else(|| dependences.between(ir, both, Some(op.op()), &[later_trip(ir, op)]))
+}
+
+/// The copied ops that a statement needs, and the statements whose values reach it through them.
+fn inputs(ir: &Ir, op: For, statement: Statement, is_copied: impl Fn(Op) -> bool) -> (Vec<Op>, Vec<Statement>) {
+    let block = op.block(ir);
+    let mut pending = match statement {
+        Statement::Op(inner) => [ir.operands(inner), &ir.captures(inner)].concat(),
+        Statement::Carried(position) => vec![yielded(ir, op)[position]],
+    };
+    let (mut copied, mut inputs, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        match ir.value_def(value) {
+            _ if ir.defining_block(value) != Some(block) || !seen.insert(value) => {}
+            ValueDef::Result(inner, _) if is_copied(inner) => {
+                copied.push(inner);
+                pending.extend(ir.operands(inner));
+            }
+            ValueDef::Result(inner, _) => inputs.push(Statement::Op(inner)),
+            ValueDef::Argument(_, position @ 1..) => inputs.push(Statement::Carried(position as usize - 1)),
+            _ => {}
+        }
+    }
+    (copied, inputs)
+}
+
+pub(super) fn yielded(ir: &Ir, op: For) -> &[Value] {
+    ir.last_op(op.block(ir)).map_or(&[], |end| ir.operands(end))
+}
+
+/// The strongly connected components, each after those that it depends on and otherwise as the program has them.
+fn in_order(graph: &DiGraph<Statement, ()>) -> Vec<Vec<NodeIndex>> {
+    let mut groups = kosaraju_scc(graph);
+    groups.iter_mut().for_each(|group| group.sort_unstable());
+    groups.sort_unstable();
+    let (mut ordered, mut placed) = (Vec::new(), FxHashSet::default());
+    while let Some(ready) = groups.iter().position(|group| {
+        let mut earlier = group.iter().flat_map(|&node| graph.neighbors_directed(node, petgraph::Incoming));
+        earlier.all(|node| placed.contains(&node) || group.binary_search(&node).is_ok())
+    }) {
+        placed.extend(groups[ready].iter().copied());
+        ordered.push(groups.remove(ready));
+    }
+    ordered
+}
+
+/// Makes a loop before `op` with some of its ops and carried values, which takes over those results.
+fn copy_part(ir: &mut Ir, op: For, ops: &[Op], carried: &[usize]) -> For {
+    let pick = |values: &[Value]| carried.iter().map(|&position| values[position]).collect::<Vec<_>>();
+    let (inits, results, next) = (pick(op.inits(ir)), pick(&op.results(ir).to_vec()), pick(yielded(ir, op)));
+    let arguments = [vec![op.induction(ir)], pick(op.iter_args(ir))].concat();
+    let b = &mut Builder::before(ir, op);
+    let part = with_inits(b, op, &inits);
+    let (block, mapping) = (part.block(b), &mut Mapping::new());
+    mapping.insert_all(arguments, b.arguments(block).iter().copied());
+    let b = &mut b.inside(block);
+    ops.iter().for_each(|&inner| _ = b.insert_clone(inner, mapping));
+    Yield::build(b, &next.into_iter().map(|value| mapping.value(value)).collect::<Vec<_>>());
+    results.into_iter().zip(part.results(b)).for_each(|(old, new)| b.replace_uses(old, new));
+    part
+}
+
+/// Makes a loop with the bounds and attributes of `op`, other carried values, and an empty block.
+pub(super) fn with_inits(b: &mut Builder, op: For, inits: &[Value]) -> For {
+    let mut state = OpState::like(b, op.op());
+    state.result_types = b.types(inits).into_iter().collect();
+    state.regions.push(b.new_region());
+    let new = For::unchecked(b.create(&state));
+    b.set_operand_group(new, 2, inits);
+    let (body, types) = (new.body(b), [&[ptxir_core::Type::INDEX], &state.result_types[..]].concat());
+    b.add_block(body, &types);
+    new
+}

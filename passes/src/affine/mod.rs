@@ -1,0 +1,64 @@
+//! Dependences in loop nests on memrefs, and the transformations that respect them.
+//!
+//! Each transformation decides first and edits last: when it gives an [`Obstacle`], the IR is as it was.
+
+mod access;
+mod accumulators;
+mod band;
+mod dependence;
+mod distribute;
+mod domain;
+mod expand;
+mod fusion;
+mod index;
+mod interchange;
+mod licm;
+mod normalize;
+mod parallelize;
+mod place;
+mod print;
+mod range;
+mod reduction;
+mod scalrep;
+pub mod sets;
+mod simplify;
+mod split;
+mod tile;
+mod unroll;
+
+pub use accumulators::promote_accumulators;
+pub use band::perfect_band;
+pub use dependence::{Dependence, DependenceKind, Dependences, Distance, Obstacle};
+pub use distribute::{AffineLoopDistribute, distribute};
+pub use expand::{AffineBufferExpand, expand_buffer};
+pub use fusion::{AffineLoopFusion, FusionMode};
+pub use interchange::{AffineLoopInterchange, interchange};
+pub use licm::AffineLoopInvariantCodeMotion;
+pub use normalize::AffineLoopNormalize;
+pub use parallelize::AffineParallelize;
+pub use place::stride;
+pub use print::PrintDependences;
+pub use reduction::{Accumulator, Parallelism, Reduction};
+pub use scalrep::{AffineScalarReplacement, replace_scalars};
+pub use simplify::{AffineSimplifyStructures, simplify};
+pub use split::{AffineLoopSplit, split_at_pivot};
+pub use tile::{AffineLoopTile, tile};
+pub use unroll::AffineLoopUnroll;
+
+use crate::PassRegistry;
+
+pub(crate) fn register(passes: &mut PassRegistry) {
+    passes.add::<AffineBufferExpand>();
+    passes.add::<AffineLoopDistribute>();
+    passes.add::<AffineLoopFusion>();
+    passes.add::<AffineLoopInterchange>();
+    passes.add::<AffineLoopInvariantCodeMotion>();
+    passes.add::<AffineLoopNormalize>();
+    passes.add::<AffineLoopSplit>();
+    passes.add::<AffineLoopTile>();
+    passes.add::<AffineLoopUnroll>();
+    passes.add::<AffineParallelize>();
+    passes.add::<AffineScalarReplacement>();
+    passes.add::<AffineSimplifyStructures>();
+    passes.add::<PrintDependences>();
+}

@@ -1,0 +1,205 @@
+//! Whether the trips of a loop can run in any order, perhaps but for reductions.
+
+use ptxir_core::{Ir, Op, Trait, Use, Value, View};
+use ptxir_dialects::affine::{self, For};
+use ptxir_dialects::arith::{self, AtomicKind, CmpI, IntPredicate, Select};
+use ptxir_dialects::{math, scf};
+
+use super::access::Access;
+use super::dependence::{Dependences, Obstacle, later_trip, pairs};
+use super::place::{loaded_from, stored};
+use crate::analysis::slots::region_slots;
+
+/// In which orders the trips of a loop can run.
+#[derive(Clone, Debug)]
+pub enum Parallelism {
+    /// In any order, and at once.
+    Parallel,
+    /// In any order, as they meet only in these reductions.
+    Reduction(Vec<Reduction>),
+    /// Only as written.
+    Sequential(Obstacle),
+}
+
+/// An accumulator that each trip folds values into, by one associative and commutative operation, and that nothing
+/// else reads. A trip that starts from the operation's identity therefore ends with just what it contributes.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Reduction {
+    /// The operation. A subtraction from the accumulator is an addition, and a comparison with a select is a minimum
+    /// or a maximum.
+    pub kind: AtomicKind,
+    /// Where the running value is kept.
+    pub accumulator: Accumulator,
+    /// The ops that fold a value in. Some may be under a condition, or in an inner loop.
+    pub updates: Vec<Op>,
+}
+
+/// Where a [`Reduction`] keeps its running value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accumulator {
+    /// In the loop's `iter_args`, at this position.
+    Carried(usize),
+    /// In memory. The two ops name one cell, which may differ between trips, as in a histogram.
+    Memory {
+        /// Reads the running value.
+        load: Op,
+        /// Writes it back, later in the same block.
+        store: Op,
+    },
+}
+
+impl Dependences {
+    /// In which orders the trips of a loop can run, for one trip of the loops around it.
+    pub fn parallelism(&self, ir: &Ir, op: For) -> Parallelism {
+        match self.reductions(ir, op) {
+            Ok(reductions) if reductions.is_empty() => Parallelism::Parallel,
+            Ok(reductions) => Parallelism::Reduction(reductions),
+            Err(obstacle) => Parallelism::Sequential(obstacle),
+        }
+    }
+
+    fn reductions(&self, ir: &Ir, op: For) -> Result<Vec<Reduction>, Obstacle> {
+        let end = ir.last_op(op.block(ir)).expect("a loop has a terminator");
+        let carried = op.iter_args(ir).iter().enumerate().map(|(index, &value)| {
+            let chain = Chain::from(ir, value, Use { user: end, index })
+                .and_then(|chain| chain.keep_in(Accumulator::Carried(index)));
+            chain.ok_or_else(|| Obstacle::Other(format!("iter_args value #{index} is not a reduction")))
+        });
+        let mut found = carried.collect::<Result<Vec<_>, _>>()?;
+
+        let (accesses, order) = (self.accesses(ir, op), [later_trip(ir, op)]);
+        let pairs = pairs(&accesses, &accesses)?;
+        let updates: Vec<Reduction> =
+            (0..accesses.len()).filter_map(|first| self.update(ir, &accesses[first..])).collect();
+        let update_of = |access: &Access| {
+            updates.iter().position(|update| matches!(update.accumulator, Accumulator::Memory { load, store } if [load, store].contains(&access.op)))
+        };
+        let mut is_carried = vec![false; updates.len()];
+        for (source, target) in pairs {
+            let element = |access: &Access| access.place.as_ref().map(|place| ir.ty(place.memref).element(ir));
+            let commuting = update_of(source).zip(update_of(target));
+            let commuting =
+                commuting.filter(|&(a, b)| updates[a].kind == updates[b].kind && element(source) == element(target));
+            match (commuting, self.between(ir, [source, target], Some(op.op()), &order)) {
+                (_, None) => {}
+                (Some((a, b)), _) => (is_carried[a], is_carried[b]) = (true, true),
+                (None, Some(dependence)) => return Err(dependence.into()),
+            }
+        }
+        found.extend(
+            updates.into_iter().zip(is_carried).filter_map(|(update, is_carried)| is_carried.then_some(update)),
+        );
+        Ok(found)
+    }
+
+    /// The update of a cell that starts with the first of the accesses.
+    fn update(&self, ir: &Ir, accesses: &[Access]) -> Option<Reduction> {
+        let (load, rest) = accesses.split_first().filter(|(first, _)| loaded_from(ir, first.op).is_some())?;
+        let store = rest.iter().find(|access| {
+            access.writes && self.aliases.may_meet(ir, &load.sources, &access.sources) && {
+                let around = ir.ancestors(access.op).find(|&op| ir.parent_block(op) == ir.parent_block(load.op));
+                around.is_none() || load.may_overlap(access, ir, &self.aliases, around)
+            }
+        })?;
+        stored(ir, store.op)
+            .filter(|_| store.is_same_cell(load) && ir.parent_block(store.op) == ir.parent_block(load.op))?;
+        let chain = Chain::from(ir, ir.result(load.op, 0), Use { user: store.op, index: 0 })?;
+        chain.keep_in(Accumulator::Memory { load: load.op, store: store.op })
+    }
+}
+
+/// The values that equal an accumulator with others folded into it, and the ops that fold them.
+struct Chain {
+    kinds: Vec<AtomicKind>,
+    updates: Vec<Op>,
+}
+
+impl Chain {
+    /// The chain from `start` to `end`, if that is all that depends on `start`.
+    fn from(ir: &Ir, start: Value, end: Use) -> Option<Self> {
+        const LONGEST: usize = 1024;
+        let (mut running, mut users, mut next) = (vec![start], Vec::new(), 0);
+        while let Some(&value) = running.get(next).filter(|_| next < LONGEST) {
+            for used in ir.uses(value).filter(|&used| used != end) {
+                let reached = match handed_on(ir, used) {
+                    Some((targets, _)) => targets,
+                    None if ir.is::<CmpI>(used.user) => Vec::new(),
+                    None => vec![ir.results(used.user).get(0)?],
+                };
+                running.extend(reached.into_iter().filter(|value| !running.contains(value)).collect::<Vec<_>>());
+                users.push(used);
+            }
+            next += 1;
+        }
+        let is_running = |value: Value| running.contains(&value);
+        let mut chain = Self { kinds: Vec::new(), updates: Vec::new() };
+        for used in users {
+            let (op, operands) = (used.user, ir.operands(used.user));
+            let is_alone = operands.iter().filter(|&&operand| is_running(operand)).count() == 1;
+            let kind = match handed_on(ir, used) {
+                Some((_, sources)) if sources.iter().all(|&source| is_running(source)) => continue,
+                None if ir.is::<Select>(op)
+                    && operands.iter().map(|&value| is_running(value)).eq([false, true, true]) =>
+                {
+                    continue;
+                }
+                None if is_alone && ir.is::<CmpI>(op) => {
+                    ir.users(ir.result(op, 0))
+                        .all(|user| extremum(ir, user).is_some() && ir.operands(user)[0] == ir.result(op, 0))
+                        .then_some(())?;
+                    continue;
+                }
+                None if is_alone => fold_kind(ir, op, used.index)?,
+                _ => return None,
+            };
+            chain.kinds.push(kind);
+            chain.updates.push(op);
+        }
+        (next == running.len() && is_running(ir.operands(end.user)[end.index])).then_some(chain)
+    }
+
+    fn keep_in(self, accumulator: Accumulator) -> Option<Reduction> {
+        let kind = *self.kinds.first().filter(|&first| self.kinds.iter().all(|kind| kind == first))?;
+        Some(Reduction { kind, accumulator, updates: self.updates })
+    }
+}
+
+/// The values that a branch or an inner loop hands this operand to, and all that it hands to them.
+fn handed_on(ir: &Ir, used: Use) -> Option<(Vec<Value>, Vec<Value>)> {
+    let owner = if ir.has_trait(used.user, Trait::Terminator) { ir.parent_op(used.user)? } else { used.user };
+    let is_structured =
+        ir.is::<For>(owner) || ir.is::<affine::If>(owner) || ir.is::<scf::For>(owner) || ir.is::<scf::If>(owner);
+    let slot =
+        region_slots(ir, is_structured.then_some(owner)?).into_iter().find(|slot| slot.sources.contains(&used))?;
+    Some((slot.targets.to_vec(), slot.sources.iter().map(|source| ir.operands(source.user)[source.index]).collect()))
+}
+
+/// The operation by which an op folds its other operands into operand number `position`.
+fn fold_kind(ir: &Ir, op: Op, position: usize) -> Option<AtomicKind> {
+    macro_rules! kinds {
+        ($($name:ident => $kind:ident),*) => { $(if ir.is::<arith::$name>(op) { return Some(AtomicKind::$kind) })* };
+    }
+    kinds!(AddF => AddF, MulF => MulF, MaximumF => MaximumF, MinimumF => MinimumF, MaxNumF => MaxNumF, MinNumF => MinNumF);
+    kinds!(AddI => AddI, MulI => MulI, AndI => AndI, OrI => OrI, XOrI => XOrI);
+    kinds!(MaxSI => MaxS, MinSI => MinS, MaxUI => MaxU, MinUI => MinU);
+    if position == 0 {
+        kinds!(SubF => AddF, SubI => AddI);
+        return None;
+    }
+    if ir.is::<math::Fma>(op) && position == 2 { Some(AtomicKind::AddF) } else { extremum(ir, op) }
+}
+
+/// The kind of a select that picks the lesser or the greater of the two integers that its condition compares.
+fn extremum(ir: &Ir, op: Op) -> Option<AtomicKind> {
+    let &[condition, a, b] = ir.operands(ir.cast::<Select>(op)?) else { return None };
+    let test = ir.producer::<CmpI>(condition)?;
+    let kinds = match test.predicate(ir) {
+        IntPredicate::Slt | IntPredicate::Sle => [AtomicKind::MinS, AtomicKind::MaxS],
+        IntPredicate::Sgt | IntPredicate::Sge => [AtomicKind::MaxS, AtomicKind::MinS],
+        IntPredicate::Ult | IntPredicate::Ule => [AtomicKind::MinU, AtomicKind::MaxU],
+        IntPredicate::Ugt | IntPredicate::Uge => [AtomicKind::MaxU, AtomicKind::MinU],
+        _ => return None,
+    };
+    [[a, b], [b, a]].iter().position(|order| ir.operands(test) == order).map(|order| kinds[order])
+}
