@@ -31,14 +31,14 @@ pub use matrix::{CpAsync, CpAsyncCommit, CpAsyncWait, CvtTf32, LdMatrix, MatrixE
 pub use memory::{CvtaToGlobal, DynamicShared, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
 pub use registers::{Constant, Special, SpecialRegister};
-pub use sync::{BarSync, ShflSync, ShuffleMode, butterfly};
+pub use sync::{BarAny, BarSync, ShflSync, ShuffleMode, butterfly};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("ptx").with_constants(|b, value, _| Some(Constant::emit(b, value))));
     registry.enum_attr(Rounding::def()).enum_attr(Comparison::def()).enum_attr(Combine::def()).enum_attr(Space::def());
     registry.enum_attr(SpecialRegister::def()).enum_attr(ShuffleMode::def()).enum_attr(ApproxFn::def());
-    registry.op::<Constant>().op::<Special>().op::<BarSync>().op::<ShflSync>().op::<Approx>();
+    registry.op::<Constant>().op::<Special>().op::<BarSync>().op::<BarAny>().op::<ShflSync>().op::<Approx>();
     registry.op::<Add>().op::<Sub>().op::<Mul>().op::<MulHi>().op::<Mad>().op::<MadWide>().op::<Fma>();
     registry.op::<Div>().op::<Rem>().op::<Sqrt>().op::<Min>().op::<Max>().op::<Abs>().op::<Neg>().op::<Copysign>();
     registry.op::<And>().op::<Or>().op::<Xor>().op::<Not>().op::<Shl>().op::<Shr>();

@@ -3,7 +3,7 @@
 //! They declare no effects, and so have all of them: no pass moves, merges or drops one.
 
 use ptxir_core::constraints::{I1, I32, UnitAttr};
-use ptxir_core::{Builder, Ir, Result, Type, Value, View, ensure, enum_attr, op};
+use ptxir_core::{Builder, Ir, Op, Result, Type, Value, View, ensure, enum_attr, op};
 
 use super::Constant;
 use super::control::verify_guard;
@@ -34,6 +34,16 @@ op! {
         verify: verify_barrier,
     }
 
+    /// Waits as `ptx.bar.sync` does, and says whether the condition holds in any of the threads.
+    BarAny = "ptx.bar.any" {
+        operands: { condition: I1, id: Option<I32>, threads: Option<I32> },
+        results: { result: I1 },
+        traits: [Convergent],
+        types: { result: Type::I1 },
+        syntax: "$condition (`id` $id^)? (`threads` $threads^)? attr-dict",
+        verify: |op: BarAny, ir| verify_meeting(ir, op.op(), op.id(ir), op.threads(ir)),
+    }
+
     /// Reads `value` from another lane of the warp, or from its own lane if that one is out of range; `in_range` says
     /// which. `clamp` holds the segment mask in bits 8 to 12 and the limit in bits 0 to 4. `members` has a bit for each
     /// lane that takes part.
@@ -62,12 +72,17 @@ pub fn butterfly(b: &mut Builder, value: Value, lane_mask: u32) -> Value {
 }
 
 fn verify_barrier(barrier: BarSync, ir: &Ir) -> Result<()> {
-    if let Some(id) = barrier.id(ir).and_then(|id| ir.constant_int(id)) {
+    verify_meeting(ir, barrier.op(), barrier.id(ir), barrier.threads(ir))?;
+    verify_guard(ir, barrier.op(), barrier.guard(ir), barrier.negated(ir))
+}
+
+fn verify_meeting(ir: &Ir, barrier: Op, id: Option<Value>, threads: Option<Value>) -> Result<()> {
+    if let Some(id) = id.and_then(|id| ir.constant_int(id)) {
         ensure!(ir, barrier, (0..16).contains(&id), "expects a barrier from 0 to 15, but got {id}");
     }
-    if let Some(threads) = barrier.threads(ir).and_then(|threads| ir.constant_int(threads)) {
+    if let Some(threads) = threads.and_then(|threads| ir.constant_int(threads)) {
         let is_warps = (32..=1024).contains(&threads) && threads % 32 == 0;
         ensure!(ir, barrier, is_warps, "expects a multiple of 32 threads from 32 to 1024, but got {threads}");
     }
-    verify_guard(ir, barrier.op(), barrier.guard(ir), barrier.negated(ir))
+    Ok(())
 }

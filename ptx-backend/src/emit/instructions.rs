@@ -3,8 +3,8 @@
 use ptxir_core::constraints::AttrClass;
 use ptxir_core::{Op, Result, Type, Use, Value, View};
 use ptxir_dialects::ptx::{
-    Approx, ApproxFn, AssertFail, BarSync, Bra, BraIf, CpAsync, CpAsyncWait, Cvt, CvtTf32, CvtaToGlobal, Ld, LdMatrix,
-    Mma, Mov, Pack, RetIf, Rounding, Setp, ShflSync, Special, St, Unpack, Variable,
+    Approx, ApproxFn, AssertFail, BarAny, BarSync, Bra, BraIf, CpAsync, CpAsyncWait, Cvt, CvtTf32, CvtaToGlobal, Ld,
+    LdMatrix, Mma, Mov, Pack, RetIf, Rounding, Setp, ShflSync, Special, St, Unpack, Variable,
 };
 
 use super::writer::Reading::{self, Bits, Signed, Unsigned};
@@ -39,6 +39,7 @@ impl Writer<'_, '_> {
             "cp.async.commit_group" => self.text("\tcp.async.commit_group").end(),
             "cp.async.wait_group" => self.cp_async_wait(CpAsyncWait::unchecked(op)),
             "bar.sync" => self.bar_sync(BarSync::unchecked(op)),
+            "bar.any" => self.bar_any(BarAny::unchecked(op)),
             "shfl.sync" => self.shfl_sync(ShflSync::unchecked(op)),
             "bra" => self.bra(Bra::unchecked(op)),
             "bra_if" => self.bra_if(BraIf::unchecked(op)),
@@ -224,12 +225,21 @@ impl Writer<'_, '_> {
 
     fn bar_sync(&mut self, op: BarSync) {
         let ir = self.ir;
-        self.start(op.guard(ir), op.negated(ir)).text("bar.sync ");
-        match op.id(ir) {
+        self.start(op.guard(ir), op.negated(ir)).text("bar.sync ").meeting(op.id(ir), op.threads(ir)).end();
+    }
+
+    fn bar_any(&mut self, op: BarAny) {
+        let ir = self.ir;
+        self.text("\tbar.red.or.pred ").register(op.result(ir)).text(", ").meeting(op.id(ir), op.threads(ir));
+        self.text(", ").register(op.condition(ir)).end();
+    }
+
+    fn meeting(&mut self, id: Option<Value>, threads: Option<Value>) -> &mut Self {
+        match id {
             Some(id) => self.operand(id, Unsigned),
             None => self.text("0"),
         };
-        self.operands(op.threads(ir).as_slice(), Unsigned).end();
+        self.operands(threads.as_slice(), Unsigned)
     }
 
     fn shfl_sync(&mut self, op: ShflSync) {

@@ -33,7 +33,7 @@ use crate::{BLOCK, READ_ONLY, is_kernel};
 pass! {
     /// Gives each outlined kernel a schedule and memrefs, and turns its calls into allocations and launches.
     ScheduleKernels = "schedule-kernels" on Module {
-        /// The rows, columns and depth of the tiles of every matrix product, in place of the cost model's.
+        /// The rows, the columns and perhaps the depth of the tiles of every matrix product, in place of the cost model's.
         tile: Vec<u32> = Vec::new(),
         /// The queries and keys in the tiles of every attention, in place of the cost model's.
         attention_tile: Vec<u32> = Vec::new(),

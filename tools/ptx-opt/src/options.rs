@@ -61,7 +61,7 @@ pub(crate) struct Compiling {
     #[arg(long, requires = "emit")]
     pub(crate) tf32: bool,
     /// The tiles of matrix products [default: the cost model's]
-    #[arg(long, value_name = "ROWS,COLUMNS,DEPTH", value_delimiter = ',', requires = "emit")]
+    #[arg(long, value_name = "ROWS,COLUMNS[,DEPTH]", value_delimiter = ',', requires = "emit")]
     pub(crate) tile: Vec<u32>,
     /// The tiles of attention [default: the cost model's]
     #[arg(long, value_name = "QUERIES,KEYS", value_delimiter = ',', requires = "emit")]

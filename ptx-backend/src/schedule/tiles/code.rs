@@ -3,7 +3,7 @@
 use ptxir_core::affine::{Atom, IndexExpr};
 use ptxir_core::{Block, Builder, InsertPoint, Type, Value};
 use ptxir_dialects::arith::{self, AddI, AndI, CmpI, ExtF, ExtSI, IntPredicate, TruncF, TruncI};
-use ptxir_dialects::ptx::{BarSync, Special, SpecialRegister};
+use ptxir_dialects::ptx::{BarAny, BarSync, Special, SpecialRegister};
 use ptxir_dialects::scf;
 use rustc_hash::FxHashMap;
 
@@ -31,6 +31,12 @@ struct Scope {
     changing: Vec<usize>,
 }
 
+/// The sum of those terms of an index that pass a test.
+pub(super) fn terms_where(index: &IndexExpr, test: impl Fn(&IndexExpr) -> bool) -> IndexExpr {
+    let terms = index.terms().iter().map(|(atom, factor)| IndexExpr::from(atom.clone()) * *factor);
+    terms.filter(test).fold(IndexExpr::default(), |sum, term| sum + &term)
+}
+
 impl<'a> Code<'a> {
     pub(super) fn new(b: Builder<'a>, threads: i64, outputs: FxHashMap<Value, Value>) -> Self {
         let mut code = Self { b, thread: 0.into(), threads, barrier: None, outputs, scope: Scope::default() };
@@ -47,6 +53,18 @@ impl<'a> Code<'a> {
         let variable = self.scope.indices.variable(value, extent);
         self.note_changing(&variable);
         variable
+    }
+
+    /// The same for a value that is wider than it needs to be.
+    pub(super) fn narrowed(&mut self, value: Value, extent: i64) -> IndexExpr {
+        let value = self.convert(value, type_for(&extent.into()));
+        self.variable(value, extent)
+    }
+
+    /// A variable for an index that is never negative, so that what is built on it stays simple.
+    pub(super) fn opaque(&mut self, index: &IndexExpr) -> IndexExpr {
+        let value = self.value(index);
+        self.variable(value, index.range().end() + 1)
     }
 
     fn note_changing(&mut self, variable: &IndexExpr) {
@@ -69,8 +87,7 @@ impl<'a> Code<'a> {
 
     /// An index as an `i32`, or an `i64` if it may not fit. What a loop does not change is summed apart, to be hoisted.
     pub(super) fn value(&mut self, index: &IndexExpr) -> Value {
-        let terms = index.terms().iter().map(|(atom, factor)| IndexExpr::from(atom.clone()) * *factor);
-        let changing = terms.filter(|term| self.is_changing(term)).fold(IndexExpr::default(), |sum, term| sum + &term);
+        let changing = terms_where(index, |term| self.is_changing(term));
         if changing.terms().is_empty() || changing.terms().len() == index.terms().len() {
             return self.scope.indices.value(&mut self.b, index);
         }
@@ -138,9 +155,18 @@ impl<'a> Code<'a> {
 
     /// Waits for the threads that work together.
     pub(super) fn synchronize(&mut self) {
-        let id = self.barrier.map(|id| self.int(id));
-        let threads = id.map(|_| self.int(self.threads));
+        let (id, threads) = self.barrier_operands();
         BarSync::build(&mut self.b, id, threads, None);
+    }
+
+    /// Whether a condition holds in any of the threads that work together.
+    pub(super) fn in_any_thread(&mut self, condition: Value) -> Value {
+        let (id, threads) = self.barrier_operands();
+        BarAny::emit(&mut self.b, condition, id, threads)
+    }
+
+    fn barrier_operands(&mut self) -> (Option<Value>, Option<Value>) {
+        self.barrier.map(|id| (self.int(id), self.int(self.threads))).unzip()
     }
 
     /// Writes a block, which yields what `fill` returns.

@@ -29,7 +29,8 @@ pub(super) struct Product {
     pub(super) operands: [Operand; 2],
     /// The type of both operands.
     pub(super) element: Type,
-    init: Node,
+    /// What the sum starts from, unless that is zero.
+    pub(super) init: Option<Node>,
     /// The given node for the op's accumulator, once it is complete.
     pub(super) total: Node,
 }
@@ -91,8 +92,8 @@ pub(super) fn factors(
 }
 
 impl Loops {
-    /// Sorts the op's loops by which factors read them.
-    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses) -> Option<Self> {
+    /// Sorts the op's loops by which factors read them. The rows come before the columns, unless `is_swapped`.
+    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses, is_swapped: bool) -> Option<Self> {
         let (extents, rank) = (op.extents(ir), op.parallel(ir).len());
         let (own, mut formula) = (Space { extents: extents.clone() }, Formula::default());
         let inputs: Vec<Node> = accesses.inputs.iter().map(|input| formula.read(ir, input)).collect();
@@ -100,8 +101,7 @@ impl Loops {
         let only = |[this, other]: [Node; 2]| -> Vec<usize> {
             (0..rank).filter(|&axis| formula.uses(this, axis) && !formula.uses(other, axis)).collect()
         };
-        // The product commutes, so the order of the loops says which factor is the left one.
-        if only(sides).last() > only([sides[1], sides[0]]).last() {
+        if (only(sides).last() > only([sides[1], sides[0]]).last()) != is_swapped {
             sides.reverse();
         }
         let mut axes = vec![only(sides), only([sides[1], sides[0]]), (rank..extents.len()).collect(), Vec::new()];
@@ -145,6 +145,9 @@ impl Product {
             });
             Operand { node, axes, grain }
         };
+        let is_zero =
+            formula.constant(ir, init).is_some_and(|it| it.as_float(ir) == Some(0.0) || it.as_int(ir) == Some(0));
+        let init = (!is_zero).then_some(init);
         Some(Self { operands: [operand(lhs, [left, depth]), operand(rhs, [right, depth])], element, init, total })
     }
 
@@ -155,10 +158,9 @@ impl Product {
 
     /// Supplies the op's accumulator, from the sums of the products at each point.
     pub(super) fn complete(&self, code: &mut Code, formula: &Formula, at: &mut Evaluation, mut sums: Vec<Value>) {
-        let init = formula.constant(&code.b, self.init);
-        if !init.is_some_and(|init| init.as_float(&code.b) == Some(0.0) || init.as_int(&code.b) == Some(0)) {
+        if let Some(init) = self.init {
             let add = if self.element.is_float(&code.b) { AddF::emit } else { AddI::emit };
-            for (sum, init) in sums.iter_mut().zip(at.values(code, self.init)) {
+            for (sum, init) in sums.iter_mut().zip(at.values(code, init)) {
                 let init = code.convert(init, self.sum_type());
                 *sum = add(&mut code.b, init, *sum);
             }
@@ -181,7 +183,7 @@ impl Contraction {
     /// The contraction that an op is, if tiles suit it. A matrix by a vector is only a reduction.
     pub(super) fn of(ir: &Ir, op: MapReduce) -> Option<Self> {
         let accesses = sums_products(ir, op).then(|| Accesses::of(ir, op).ok())??;
-        let Loops { space, point } = Loops::of(ir, op, &accesses)?;
+        let Loops { space, point } = Loops::of(ir, op, &accesses, false)?;
         let [rows, columns, depth] = [ROW, COLUMN, DEPTH].map(|axis| space.extents[axis]);
         if rows.min(columns) < 2 || rows.min(16) * columns.min(16) < 32 || depth < 8 {
             return None;

@@ -1,5 +1,7 @@
 //! The cost model of tiled kernels: the size of a tile, its warps and its stages, and when to split the depth.
 
+use std::fmt;
+
 use ptxir_core::Type;
 use ptxir_dialects::ptx::MatrixElement;
 
@@ -79,12 +81,15 @@ impl Tiling {
     pub(super) fn choose(contraction: &Contraction, options: &ScheduleKernels) -> Result<Self, String> {
         let (product, depth) = (&contraction.product, contraction.space.extents[DEPTH]);
         let unit = Unit::of(product.element, options.tf32);
-        let mut tiling = if options.tile.is_empty() {
-            Self::fastest(contraction, unit, 1).0
-        } else {
-            let [rows, columns, depth] = check_sides("tile", &options.tile, [16, 16, unit.step().max(8)])?;
-            let tiling = Self::of_shape(contraction, unit, [rows, columns], 128);
-            tiling.ok_or("the tile has more sums than 8 warps can hold")?.with_depth(product, depth)
+        let of_shape =
+            |shape| Self::of_shape(contraction, unit, shape, 128).ok_or("8 warps cannot hold the tile's sums");
+        let mut tiling = match &options.tile[..] {
+            [] => Self::fastest(contraction, unit, 1).0,
+            shape @ [_, _] => of_shape(check_sides("tile", shape, [16, 16])?)?,
+            sides => {
+                let [rows, columns, depth] = check_sides("tile", sides, [16, 16, unit.step().max(8)])?;
+                of_shape([rows, columns])?.with_depth(product, depth)
+            }
         };
         tiling.stages = check_stages(options)?.unwrap_or(tiling.stages).min(ceil_div(depth, tiling.depth) + 1);
         check_shared_bytes(tiling.stages * tiling.stage_bytes(product))?;
@@ -190,14 +195,9 @@ pub(super) fn choose_split(contraction: &Contraction) -> Option<Split> {
     Some(Split { parts, length: depth / parts / GRANULE * GRANULE, parts_innermost: false })
 }
 
-impl std::fmt::Display for Tiling {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Tiling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { unit, shape: [rows, columns], depth, warps, stages } = *self;
-        let unit = if let Unit::Tensor(element) = unit {
-            format!("{} tensor cores", element.keyword())
-        } else {
-            "plain arithmetic".into()
-        };
         write!(
             f,
             "in tiles of {rows}x{columns}x{depth}, with {} warps, {stages} stages and {unit}",

@@ -4,6 +4,7 @@
 //! `layout` says how they lie. `staging` brings operands to a `ring` in `shared` memory, a `multiplier` sums their
 //! products, and `epilogue` stores the results.
 
+mod attention;
 mod code;
 mod contraction;
 mod cost;
@@ -22,8 +23,9 @@ use ptxir_core::{Builder, Ir, Op, Result, Value, View, remark};
 use ptxir_dialects::tensor::MapReduce;
 use ptxir_passes::Pass;
 use ptxir_passes::transforms::LoopInvariantCodeMotion;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::attention::{Attention, AttentionTiling};
 use self::code::Code;
 use self::contraction::Contraction;
 use self::cost::Tiling;
@@ -31,12 +33,24 @@ use super::{Geometry, ScheduleKernels, Split};
 
 /// What a tiled kernel computes.
 pub(super) enum Tiled {
-    Contraction(Contraction),
+    Contraction(Box<Contraction>),
+    Attention(Box<Attention>),
 }
 
 /// The sets of ops that are each a tiled kernel of their own, in the order of their block.
 pub(crate) fn claim(ir: &Ir, ops: &[MapReduce]) -> Vec<Vec<MapReduce>> {
-    ops.iter().filter(|&&op| Contraction::of(ir, op).is_some()).map(|&op| vec![op]).collect()
+    let (mut sets, mut claimed) = (Vec::new(), FxHashSet::default());
+    for &op in ops.iter().rev() {
+        if claimed.contains(&op) {
+            continue;
+        }
+        let set = Attention::ending_in(ir, op).map(|attention| attention.ops);
+        let set = set.or_else(|| Contraction::of(ir, op).map(|_| vec![op]));
+        claimed.extend(set.iter().flatten().copied());
+        sets.extend(set);
+    }
+    sets.reverse();
+    sets
 }
 
 /// How to cut up the reduction of an op that [`claim`] gave alone, if at all.
@@ -48,8 +62,8 @@ impl Tiled {
     /// What the ops of a kernel are, if [`claim`] gave them.
     pub(super) fn of(ir: &Ir, ops: &[MapReduce]) -> Option<Self> {
         match ops {
-            &[op] => Contraction::of(ir, op).map(Self::Contraction),
-            _ => None,
+            &[op] => Some(Self::Contraction(Box::new(Contraction::of(ir, op)?))),
+            _ => Some(Self::Attention(Box::new(Attention::ending_in(ir, *ops.last()?)?))),
         }
     }
 
@@ -68,6 +82,11 @@ impl Tiled {
                 let tiling = Tiling::choose(contraction, options).map_err(|why| refuse(ir, why))?;
                 remark!(ir, kernel, "a matrix product {tiling}");
                 matmul::emit(&mut Code::new(Builder::before(ir, end), tiling.threads(), outputs), contraction, &tiling)
+            }
+            Self::Attention(attention) => {
+                let tiling = AttentionTiling::choose(attention, options).map_err(|why| refuse(ir, why))?;
+                remark!(ir, kernel, "an attention {tiling}");
+                attention::emit(&mut Code::new(Builder::before(ir, end), tiling.threads(), outputs), attention, &tiling)
             }
         };
         LoopInvariantCodeMotion::default().run(ir, kernel.op())?;

@@ -1,5 +1,7 @@
 //! The product of two tiles in shared memory, a step of depth at a time: on the tensor cores, or by plain arithmetic.
 
+use std::fmt;
+
 use ptxir_core::affine::IndexExpr;
 use ptxir_core::{Type, Value};
 use ptxir_dialects::arith::{AddI, Bitcast, MulI};
@@ -9,7 +11,8 @@ use ptxir_dialects::ptx::{CvtTf32, MatrixElement, Mma};
 use super::code::Code;
 use super::contraction::Operand;
 use super::layout::{Cell, Layout, VECTOR_BYTES, steps};
-use super::shared::{SharedTile, bytes_of};
+use super::shared::{SharedTile, bytes_of, pack};
+use crate::schedule::layout::ceil_div;
 
 /// What multiplies.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +48,15 @@ impl Unit {
     /// The axis along which an operand's tile has its neighbours. Plain arithmetic reads vectors across the depth.
     pub(super) fn along(self, operand: &Operand) -> usize {
         if self == Self::Scalar { 0 } else { operand.grain.along }
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tensor(element) => write!(f, "{} tensor cores", element.keyword()),
+            Self::Scalar => f.write_str("plain arithmetic"),
+        }
     }
 }
 
@@ -130,6 +142,34 @@ impl Multiplier {
             CvtTf32::emit(&mut code.b, single)
         };
         values.into_iter().map(round).collect()
+    }
+
+    /// The registers of the left operand for the step at `depth`, from 16-bit roundings of another product's sums.
+    pub(super) fn reuse_sums(&self, code: &mut Code, (layout, sums): (&Layout, &[Value]), depth: i64) -> Vec<Value> {
+        let round = |cell: Cell| code.convert(sums[layout.slot_of([cell[0], cell[1] + depth])], self.element);
+        let halves: Vec<Value> = self.fragments[0].cells().map(round).collect();
+        pack(code, &halves)
+    }
+
+    /// Adds all steps up to `depth` to the sums of the first `columns`. `load` gives the registers of each.
+    pub(super) fn accumulate(
+        &self,
+        code: &mut Code,
+        sums: &mut [Value],
+        [depth, columns]: [i64; 2],
+        load: impl Fn(&mut Code, &IndexExpr) -> [Vec<Value>; 2],
+    ) {
+        /// Plain arithmetic takes so many instructions that only this many steps are written out.
+        const UNROLLED: i64 = 8;
+        let stride = if self.unit == Unit::Scalar { depth.min(UNROLLED) } else { depth };
+        let totals = code.repeat(ceil_div(depth, stride), sums, |code, trip, mut sums| {
+            for within in (0..stride).step_by(self.unit.step() as usize) {
+                let [lhs, rhs] = load(code, &(trip.clone() * stride + within));
+                self.multiply(code, [&lhs, &rhs], &mut sums, columns);
+            }
+            sums
+        });
+        sums.copy_from_slice(&totals);
     }
 
     /// Adds the products of one step to the sums, but for the columns from `columns` on.

@@ -1,0 +1,182 @@
+//! Finds the ops between two contractions, and writes them all as one formula over the axes of the second.
+
+use ptxir_core::affine::IndexExpr;
+use ptxir_core::{Attr, Ir, Op, Value, View};
+use ptxir_dialects::arith::{AddF, AddI, AndI, MaxNumF, MaximumF, MinNumF, MinimumF, OrI};
+use ptxir_dialects::tensor::MapReduce;
+use rustc_hash::FxHashMap;
+
+use crate::access::{Access, Accesses};
+use crate::schedule::tiles::contraction::{Contraction, Loops, Product, factors, sums_products};
+use crate::schedule::tiles::formula::{Formula, Node, Term};
+use crate::schedule::tiles::space::{COLUMN, DEPTH, HEAD, ROW, Space};
+
+/// Bounds the search, which starts anew from every contraction.
+const MOST_VISITED: usize = 32;
+
+/// One accumulator of a reduction over the keys.
+pub(super) struct RowFold {
+    /// It takes in a term, and also merges partial results.
+    pub(super) op: Op,
+    pub(super) term: Node,
+    pub(super) identity: Attr,
+    pub(super) init: Node,
+    /// The given node for its result.
+    pub(super) total: Node,
+}
+
+pub(super) struct Expanded {
+    pub(super) ops: Vec<MapReduce>,
+    pub(super) scores: Product,
+    pub(super) folds: Vec<RowFold>,
+    pub(super) output: Contraction,
+}
+
+fn points(extents: &[i64]) -> Option<i64> {
+    extents.iter().try_fold(1, |count: i64, &extent| count.checked_mul(extent).filter(|_| extent > 0))
+}
+
+/// The latest contraction with a result for each query and key, and all ops on the ways from it to `last`, in order.
+fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Option<Vec<MapReduce>> {
+    let rows = space.batches() * space.extents[ROW];
+    let cells = Some(rows * space.extents[DEPTH]);
+    let is_between = |op: MapReduce| [cells, Some(rows)].contains(&points(&op.extents(ir)));
+    let (mut visited, mut next) = (vec![last], 0);
+    while let Some(&op) = visited.get(next) {
+        let sources = if op == last || is_between(op) { ir.operands(op) } else { &[] };
+        for producer in sources.iter().filter_map(|&source| ir.producer::<MapReduce>(source)) {
+            if !visited.contains(&producer) && visited.len() < MOST_VISITED {
+                visited.push(producer);
+            }
+        }
+        next += 1;
+    }
+    visited.retain(|&op| ir.parent_block(op) == ir.parent_block(last));
+    visited.sort_by(|a, b| ir.is_before(b.op(), a.op()).cmp(&ir.is_before(a.op(), b.op())));
+    let is_scores = |&op: &MapReduce| op != last && points(op.parallel(ir)) == cells && sums_products(ir, op);
+    let first = visited.iter().rposition(is_scores)?;
+    let mut ops = vec![visited[first]];
+    for &op in &visited[first + 1..] {
+        if ir.operands(op).iter().any(|&source| ir.producer(source).is_some_and(|it| ops.contains(&it))) {
+            ops.push(op);
+        }
+    }
+    let is_private = |&op: &MapReduce| {
+        let mut users = op.results(ir).flat_map(|result| ir.users(result));
+        ir.is_effect_free(op.op()) && users.all(|user| ops.iter().any(|own| own.op() == user))
+    };
+    let (_, inner) = ops.split_last().filter(|(end, inner)| **end == last && inner.len() > 1)?;
+    (inner.iter().all(is_private) && inner[1..].iter().all(|&op| is_between(op))).then_some(ops)
+}
+
+impl Expanded {
+    /// With `is_swapped`, the weights are the right factor of `last`.
+    pub(super) fn of(ir: &Ir, last: MapReduce, is_swapped: bool) -> Option<Self> {
+        let accesses = sums_products(ir, last).then(|| Accesses::of(ir, last).ok())??;
+        let mut loops = Loops::of(ir, last, &accesses, is_swapped)?;
+        let ops = ops_between(ir, last, &loops.space)?;
+        loops.space.extents[HEAD] = points(ops[0].reduction(ir))?;
+
+        let (formula, known, folds) = Default::default();
+        let mut expander = Expander { ir, ops: &ops, space: &loops.space, formula, known, scores: None, folds };
+        let accesses = accesses.at(&loops.point);
+        let (inputs, extras) = (expander.read_all(&accesses.inputs)?, expander.read_all(&accesses.extras)?);
+        expander.read_outer(&accesses.inits)?;
+        let Expander { formula, scores, folds, .. } = expander;
+        let output = Contraction::assemble(ir, last, loops, formula, &inputs, &extras)?;
+        Some(Self { ops, scores: scores?, folds, output })
+    }
+}
+
+struct Expander<'a> {
+    ir: &'a Ir,
+    ops: &'a [MapReduce],
+    space: &'a Space,
+    formula: Formula,
+    /// The results of an op at a point of its parallel loops.
+    known: FxHashMap<(MapReduce, Vec<IndexExpr>), Vec<Node>>,
+    scores: Option<Product>,
+    folds: Vec<RowFold>,
+}
+
+impl Expander<'_> {
+    fn member(&self, tensor: Value) -> Option<MapReduce> {
+        self.ir.producer(tensor).filter(|op| self.ops.contains(op))
+    }
+
+    fn read_all(&mut self, accesses: &[Access]) -> Option<Vec<Node>> {
+        accesses.iter().map(|access| self.read(access)).collect()
+    }
+
+    /// Reads that must not depend on the scores.
+    fn read_outer(&mut self, accesses: &[Access]) -> Option<Vec<Node>> {
+        accesses.iter().all(|access| self.member(access.source).is_none()).then(|| self.read_all(accesses))?
+    }
+
+    fn read(&mut self, access: &Access) -> Option<Node> {
+        let ir = self.ir;
+        let Some(op) = self.member(access.source) else { return Some(self.formula.read(ir, access)) };
+        let own = Accesses::of(ir, op).ok()?;
+        let key = (op, own.written(access.source)?.invert(op.parallel(ir), &access.position)?);
+        if !self.known.contains_key(&key) {
+            let results = self.results(op, &own, &key.1)?;
+            self.known.insert(key.clone(), results);
+        }
+        Some(self.known[&key][op.results(ir).position(|result| result == access.source)?])
+    }
+
+    fn results(&mut self, op: MapReduce, own: &Accesses, parallel: &[IndexExpr]) -> Option<Vec<Node>> {
+        let ir = self.ir;
+        let axis = if op == self.ops[0] { HEAD } else { DEPTH };
+        let reduction = IndexExpr::var(axis, self.space.extents[axis]).delinearize(op.reduction(ir));
+        let point = [parallel, &reduction].concat();
+        let accesses = own.at(&point);
+        let mut arguments = match () {
+            () if op.is_pointwise(ir) => Vec::new(),
+            () if axis == HEAD => vec![self.add_scores(op, &accesses, &point)?],
+            () if parallel.iter().any(|index| index.uses_var(DEPTH) || index.uses_var(COLUMN)) => return None,
+            () => self.add_folds(op, &accesses, &point)?,
+        };
+        arguments.extend(self.read_all(&accesses.extras)?);
+        Some(self.formula.trace(ir, op.post_block(ir), &point, &arguments)?.yielded)
+    }
+
+    /// The first contraction. All ops must read it at one point.
+    fn add_scores(&mut self, op: MapReduce, accesses: &Accesses, point: &[IndexExpr]) -> Option<Node> {
+        let (inputs, init) = (self.read_outer(&accesses.inputs)?, self.read_outer(&accesses.inits)?[0]);
+        let factors = factors(self.ir, &mut self.formula, op, point, &inputs)?;
+        let total = self.formula.given(self.formula.ty(init), &[ROW, DEPTH])?;
+        let product = Product::new(self.ir, (self.space, &self.formula), factors, [ROW, DEPTH, HEAD], [init, total])?;
+        let is_first = self.scores.replace(product).is_none();
+        (is_first && point.iter().all(|index| !index.uses_var(COLUMN))).then_some(total)
+    }
+
+    fn add_folds(&mut self, op: MapReduce, accesses: &Accesses, point: &[IndexExpr]) -> Option<Vec<Node>> {
+        let ir = self.ir;
+        op.merge_block(ir).filter(|_| points(op.reduction(ir)) == Some(self.space.extents[DEPTH]))?;
+        let (inputs, inits) = (self.read_all(&accesses.inputs)?, self.read_outer(&accesses.inits)?);
+        let formula = &mut self.formula;
+        let running: Vec<Node> =
+            inits.iter().map(|&init| formula.given(formula.ty(init), &[])).collect::<Option<_>>()?;
+        let next = formula.trace(ir, op.combine_block(ir), point, &[&running[..], &inputs].concat())?.yielded;
+        let mut totals = Vec::new();
+        for (index, &init) in inits.iter().enumerate() {
+            let (step, term) = match formula.term(next[index]) {
+                Term::Apply(step, operands) if is_monoid(ir, *step) => match operands[..] {
+                    [own, term] | [term, own] if own == running[index] => (*step, term),
+                    _ => return None,
+                },
+                _ => return None,
+            };
+            let total = formula.given(formula.ty(init), &[ROW])?;
+            self.folds.push(RowFold { op: step, term, identity: op.identities(ir)[index], init, total });
+            totals.push(running.iter().all(|&own| !formula.needs(term, own)).then_some(total)?);
+        }
+        Some(totals)
+    }
+}
+
+fn is_monoid(ir: &Ir, op: Op) -> bool {
+    let floats = [Ir::is::<AddF>, Ir::is::<MaximumF>, Ir::is::<MaxNumF>, Ir::is::<MinimumF>, Ir::is::<MinNumF>];
+    floats.iter().chain(&[Ir::is::<AddI>, Ir::is::<AndI>, Ir::is::<OrI>]).any(|is| is(ir, op))
+}

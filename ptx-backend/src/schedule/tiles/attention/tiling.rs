@@ -1,0 +1,104 @@
+//! The cost model of attention.
+
+use std::fmt;
+
+use super::Attention;
+use crate::ScheduleKernels;
+use crate::schedule::layout::{MULTIPROCESSORS, WARP, ceil_div, power_of_two_above};
+use crate::schedule::tiles::cost::{SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
+use crate::schedule::tiles::layout::{Cell, VECTOR_BYTES};
+use crate::schedule::tiles::multiplier::Unit;
+use crate::schedule::tiles::shared::bytes_of;
+use crate::schedule::tiles::space::{COLUMN, DEPTH, HEAD, ROW};
+use crate::schedule::tiles::staging::is_copied;
+
+/// The queries and keys of the tiles that the model chooses from. It takes the first that fits.
+const SHAPES: [Cell; 5] = [[128, 64], [64, 64], [64, 32], [64, 16], [32, 16]];
+/// Each warp has whole rows.
+pub(super) const WARPS: i64 = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::schedule::tiles) struct AttentionTiling {
+    pub(super) unit: Unit,
+    /// Queries and keys.
+    pub(super) shape: Cell,
+    /// The features of a key and of a value, as shared memory holds them.
+    pub(super) head: i64,
+    pub(super) columns: i64,
+    pub(super) stages: i64,
+}
+
+impl AttentionTiling {
+    /// Whether some tile fits, and there are not so few queries of so many keys that splitting the sums is better.
+    pub(super) fn suits(attention: &Attention) -> bool {
+        let space = &attention.output.space;
+        let is_lopsided = space.batches() * space.extents[ROW] < 1024 && space.extents[DEPTH] > 2048;
+        let has_matrices = [ROW, COLUMN, DEPTH, HEAD].iter().all(|&axis| space.extents[axis] > 1);
+        let is_narrow = space.extents[HEAD].max(space.extents[COLUMN]) <= 256;
+        has_matrices && is_narrow && !is_lopsided && Self::first_fitting(attention, false).is_some()
+    }
+
+    pub(in crate::schedule::tiles) fn choose(attention: &Attention, options: &ScheduleKernels) -> Result<Self, String> {
+        let usual = Self::first_fitting(attention, options.tf32).or_else(|| Self::first_fitting(attention, false));
+        let mut tiling = usual.expect("an attention is formed only if a tile fits");
+        if !options.attention_tile.is_empty() {
+            let least = [WARPS * tiling.unit.atom()[0], 16];
+            tiling.shape = check_sides("attention-tile", &options.attention_tile, least)?;
+            if tiling.registers(attention) > 192 {
+                return Err("the tile has more sums than 4 warps can hold".to_owned());
+            }
+        }
+        tiling.stages = check_stages(options)?.unwrap_or(tiling.stages);
+        check_shared_bytes(tiling.shared_bytes(attention))?;
+        Ok(tiling)
+    }
+
+    fn first_fitting(attention: &Attention, allows_tf32: bool) -> Option<Self> {
+        let Attention { scores, weighted, output, .. } = attention;
+        let (space, unit) = (&output.space, Unit::of(scores.element, allows_tf32));
+        let [head, columns, keys] = [HEAD, COLUMN, DEPTH].map(|axis| power_of_two_above(space.extents[axis]).max(16));
+        let is_lean = [&scores.operands[1], &weighted.operands[1]].into_iter().all(|operand| {
+            is_copied(&output.formula, operand, unit.along(operand))
+                && operand.grain.width * bytes_of(scores.element) == VECTOR_BYTES
+        });
+        let has_bias = output.formula.reads(attention.weight.score).any(|(_, at)| at.uses_var(DEPTH));
+        let fits = |tiling: &Self| {
+            let [queries, _] = tiling.shape;
+            let blocks = space.batches() * ceil_div(space.extents[ROW], queries);
+            let pays = is_lean && !has_bias && space.extents[ROW] > 64 && blocks >= 2 * MULTIPROCESSORS;
+            let registers = match unit {
+                Unit::Scalar => 80,
+                _ if queries > 64 => 128,
+                _ => 160,
+            };
+            (queries <= 64 || pays)
+                && queries >= WARPS * unit.atom()[0]
+                && tiling.shape[1] <= keys
+                && tiling.registers(attention) <= registers
+                && tiling.shared_bytes(attention) <= SHARED_BYTES
+        };
+        SHAPES.into_iter().map(|shape| Self { unit, shape, head, columns, stages: 2 }).find(fits)
+    }
+
+    /// What the scores and the output take of a thread.
+    fn registers(&self, attention: &Attention) -> i64 {
+        self.shape[0] * (self.shape[1] + self.columns) * bytes_of(attention.scores.sum_type()) / 4 / self.threads()
+    }
+
+    fn shared_bytes(&self, attention: &Attention) -> i64 {
+        let ([queries, keys], bytes) = (self.shape, bytes_of(attention.scores.element));
+        let weights = if bytes == 2 { 0 } else { queries * keys };
+        (queries * self.head + weights + self.stages * keys * (self.head + self.columns)) * bytes
+    }
+
+    pub(in crate::schedule::tiles) fn threads(&self) -> i64 {
+        WARPS * WARP
+    }
+}
+
+impl fmt::Display for AttentionTiling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { unit, shape: [queries, keys], stages, .. } = *self;
+        write!(f, "in tiles of {queries} queries and {keys} keys, with {stages} stages and {unit}")
+    }
+}
