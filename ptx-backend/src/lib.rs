@@ -16,6 +16,7 @@ mod outline;
 mod pipeline;
 pub mod plan;
 mod schedule;
+mod tensor_maps;
 
 pub use drawing::draw;
 pub use emit::{emit, kernel_name};
@@ -29,6 +30,7 @@ use ptxir_dialects::func::Func;
 pub use ptxir_dialects::ptx::Arch;
 use ptxir_passes::PassRegistry;
 pub use schedule::ScheduleKernels;
+pub use tensor_maps::HoistTensorMaps;
 
 /// Marks a function as a kernel.
 const KERNEL: &str = "ptx.kernel";
@@ -47,7 +49,7 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
 pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
-    passes.add::<ExpandMath>();
+    passes.add::<ExpandMath>().add::<HoistTensorMaps>();
 }
 
 /// A registry with every pass of ptxir.

@@ -65,6 +65,7 @@ pub fn pipeline(options: &CompileOptions) -> PassManager {
     to_branches.only_with = Some(crate::KERNEL.to_owned());
     kernels.add(to_branches);
 
+    passes.add(crate::HoistTensorMaps {});
     passes.add(ConvertToPtx::default());
     passes
 }

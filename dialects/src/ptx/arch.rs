@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use ptxir_core::builtin::Module;
 use ptxir_core::{Diagnostic, Ir, Op, Result, View, ensure};
 
 /// A target, as `ptxas --gpu-name` spells it. Each has the instructions of those before it.
@@ -60,6 +61,10 @@ impl Arch {
 
     /// Fails unless the op's target has what this one has. `what` names the form that the op takes.
     pub(super) fn require(self, ir: &Ir, op: impl View, what: &str) -> Result<()> {
+        // A nested pipeline sees a function without its module, so the check must wait until the function is back.
+        if !ir.ancestors(op.op()).any(|around| ir.is::<Module>(around)) {
+            return Ok(());
+        }
         let target = Self::of(ir, op)?;
         ensure!(ir, op, target >= self, "needs {self} for {what}, but the target is {target}");
         Ok(())

@@ -5,7 +5,7 @@ use ptxir_core::interfaces::Branch;
 use ptxir_core::{Ir, Op, Result, Type, Value, ensure, op};
 
 use super::registers::{Register, is_number};
-use super::{AddressOf, Arch, Launch, Read, Space, Variable, Write};
+use super::{AddressOf, Arch, EncodeTensorMap, Launch, Read, Space, TensorMap, Variable, Write};
 
 const THREAD_LIMIT: i64 = 1024;
 const BLOCK_DEPTH_LIMIT: i64 = 64;
@@ -68,7 +68,8 @@ op! {
 
 /// Whether the op may stand in a `ptx.entry`.
 pub fn is_instruction(ir: &Ir, op: Op) -> bool {
-    let is_pseudo = ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<AddressOf>(op) || ir.is::<Launch>(op);
+    let is_hosts = ir.is::<Launch>(op) || ir.is::<EncodeTensorMap>(op);
+    let is_pseudo = is_hosts || ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<AddressOf>(op);
     ir.def(op).name.starts_with("ptx.") && ir.regions(op).is_empty() && !is_pseudo
 }
 
@@ -115,6 +116,10 @@ fn verify_arguments(entry: Entry, ir: &Ir) -> Result<()> {
     let first = blocks.next().ok_or_else(|| ir.error(entry, "expects a body"))?;
     let mut bytes: usize = 0;
     for ty in ir.types(ir.arguments(first)) {
+        if TensorMap::cast(ir, ty).is_some() {
+            bytes = bytes.next_multiple_of(64) + 128;
+            continue;
+        }
         ensure!(ir, entry, is_number(ty) || ty == Type::I8, "cannot have a parameter of type '{}'", ty.describe(ir));
         let size = ty.byte_width(ir).expect("a number has a width");
         bytes = bytes.next_multiple_of(size) + size;

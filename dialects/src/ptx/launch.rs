@@ -1,6 +1,6 @@
 //! What the host does: launching kernels.
 
-use ptxir_core::constraints::{AnyType, DenseI64Array, FlatSymbolRefAttr, I64Attr, Index};
+use ptxir_core::constraints::{AnyType, DenseI64Array, FlatSymbolRefAttr, I64Attr, Index, UnitAttr};
 use ptxir_core::interfaces::VerifySymbolUses;
 use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTables, Value, View, ensure, op};
 use ptxir_parser::INDEX_LIST;
@@ -13,12 +13,19 @@ const MOST_SHARED_BYTES: i64 = 227 * 1024;
 
 op! {
     /// Runs a kernel on a grid of blocks, after the launches before it have finished. If an extent of the grid is an
-    /// operand below 1, nothing runs. A memref is passed as its address alone.
+    /// operand below 1, nothing runs. A memref is passed as its address alone. A `persistent` kernel does the same
+    /// work with fewer blocks along x.
     Launch = "ptx.launch" {
         operands: { dynamic_grid: [Index], arguments: [AnyType] },
-        attributes: { kernel: FlatSymbolRefAttr, grid: DenseI64Array, block: DenseI64Array, shared_bytes: I64Attr = 0 },
+        attributes: {
+            kernel: FlatSymbolRefAttr,
+            grid: DenseI64Array,
+            block: DenseI64Array,
+            shared_bytes: I64Attr = 0,
+            persistent: Option<UnitAttr>,
+        },
         syntax: "$kernel `grid` custom<INDEX_LIST>($dynamic_grid, $grid) `block` $block (`shared` $shared_bytes^)?
-                 ` ` `(` $arguments `)` attr-dict (`:` type($arguments)^)?",
+                 (`persistent` $persistent^)? ` ` `(` $arguments `)` attr-dict (`:` type($arguments)^)?",
         verify: verify_launch,
         implements: [VerifySymbolUses(verify_kernel)],
     }

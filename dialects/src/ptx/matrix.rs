@@ -4,7 +4,7 @@ use ptxir_core::constraints::{I1, I32, I32Attr, I64, UnitAttr};
 use ptxir_core::{Ir, Registry, Result, Type, ensure, enum_attr, op, type_class};
 
 type_class! {
-    F32 = "f32" => Type::F32;
+    pub(super) F32 = "f32" => Type::F32;
 }
 
 enum_attr! {

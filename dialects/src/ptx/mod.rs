@@ -6,6 +6,7 @@ mod access;
 mod approx;
 mod arch;
 mod arithmetic;
+mod bulk;
 mod compare;
 mod control;
 mod convert;
@@ -15,6 +16,7 @@ mod memory;
 mod registers;
 mod semantics;
 mod sync;
+mod warp_group;
 
 pub use access::{AddressOf, Read, WIDEST_ACCESS, Write};
 pub use approx::{Approx, ApproxFn};
@@ -22,6 +24,10 @@ pub use arch::{Arch, UnknownArch};
 pub use arithmetic::{
     Abs, Add, And, Brev, Clz, Copysign, Div, Fma, Mad, MadWide, Max, Min, Mul, MulHi, Neg, Not, Or, Popc, Prmt, Rem,
     Rounding, Shl, Shr, Sqrt, Sub, Xor,
+};
+pub use bulk::{
+    CpAsyncTensor, EncodeTensorMap, MbarrierArrive, MbarrierInit, MbarrierTryWait, PrefetchTensorMap, ProxyFence,
+    TensorMap, TensorMapShape,
 };
 pub use compare::{Combine, Comparison, Selp, Setp};
 pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf, is_instruction};
@@ -32,6 +38,7 @@ pub use memory::{CvtaToGlobal, DynamicShared, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
 pub use registers::{Constant, Special, SpecialRegister};
 pub use sync::{BarAny, BarSync, ShflSync, ShuffleMode, butterfly};
+pub use warp_group::{SetMaxNReg, Wgmma, WgmmaCommit, WgmmaFence, WgmmaWait};
 
 /// Adds the dialect to a registry.
 pub fn register(registry: &mut Registry) {
@@ -47,6 +54,8 @@ pub fn register(registry: &mut Registry) {
     registry.op::<Variable>().op::<CvtaToGlobal>().op::<Ld>().op::<St>().op::<Read>().op::<Write>();
     registry.op::<DynamicShared>().op::<AddressOf>();
     matrix::register(registry);
+    bulk::register(registry);
+    warp_group::register(registry);
     registry.op::<Entry>().op::<Bra>().op::<BraIf>().op::<Ret>().op::<RetIf>().op::<AssertFail>().op::<Launch>();
     semantics::attach(registry);
 }

@@ -208,6 +208,16 @@ impl OpParser<'_> {
                     }
                     _ if !is_unknown(groups, rule.target) => continue,
                     TypeSource::Fixed(ty) => (rule.target, GroupTypes::Shared(ty)),
+                    // Operands of a fixed type list none, so it is their number that says how many results there are.
+                    TypeSource::Same(source @ Field::Operand(_))
+                        if let GroupTypes::Shared(ty) = groups.get(source).types
+                            && matches!(rule.target, Field::Result(_))
+                            && [source, rule.target].map(|field| arity(def, field)) == [Arity::Variadic; 2] =>
+                    {
+                        let (start, count) = (groups.types.len(), groups.get(source).operands.range().len());
+                        groups.types.extend(std::iter::repeat_n(ty, count));
+                        (rule.target, GroupTypes::Listed(Run::of(start..start + count)))
+                    }
                     TypeSource::Same(source) => (rule.target, self.follow(def, groups, state, source, None)?),
                     TypeSource::Derived(source, derive) => {
                         (rule.target, self.follow(def, groups, state, source, Some(derive))?)

@@ -63,15 +63,22 @@ impl Writer<'_, '_> {
     }
 
     fn has_copies(&self, edge: Edge) -> bool {
-        edge.values != self.ir.arguments(edge.target)
+        !self.copies(edge).is_empty()
+    }
+
+    /// Each argument of an edge's target that is not in the register of its value, with that value.
+    fn copies(&self, edge: Edge) -> SmallVec<[(Value, Value); 8]> {
+        let pairs = self.ir.arguments(edge.target).iter().copied().zip(edge.values.iter().copied());
+        pairs
+            .filter(|&(argument, value)| self.accumulators.leader(argument) != self.accumulators.leader(value))
+            .collect()
     }
 
     /// Makes an edge's copies as if all at once, and goes to its target unless that comes `next`.
     fn follow(&mut self, edge: Edge, next: Option<Block>) {
         let ir = self.ir;
-        let copies = ir.arguments(edge.target).iter().zip(edge.values).filter(|(argument, value)| argument != value);
         let mut pending = SmallVec::<[_; 8]>::new();
-        for (&argument, &value) in copies {
+        for (argument, value) in self.copies(edge) {
             // Another copy may overwrite this source, so it is saved first.
             let is_argument = matches!(ir.value_def(value), ValueDef::Argument(block, _) if block == edge.target);
             let saved = is_argument.then(|| self.fresh_register(ir.ty(value)));
@@ -92,7 +99,7 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn start_copy(&mut self, value: Value) -> &mut Self {
+    pub(super) fn start_copy(&mut self, value: Value) -> &mut Self {
         let suffix = Reading::Bits.suffix(self.ir.ty(value));
         self.text("\tmov").text(suffix).text(" ")
     }

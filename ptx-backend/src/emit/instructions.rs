@@ -38,6 +38,17 @@ impl Writer<'_, '_> {
             "cp.async" => self.cp_async(CpAsync::unchecked(op)),
             "cp.async.commit_group" => self.text("\tcp.async.commit_group").end(),
             "cp.async.wait_group" => self.cp_async_wait(CpAsyncWait::unchecked(op)),
+            "wgmma.fence" => self.wgmma_fence(op),
+            "wgmma" => self.wgmma(View::unchecked(op)),
+            "wgmma.commit_group" => self.text("\twgmma.commit_group.sync.aligned").end(),
+            "wgmma.wait_group" => self.wgmma_wait(View::unchecked(op)),
+            "setmaxnreg" => self.set_max_registers(View::unchecked(op)),
+            "prefetch.tensormap" => self.prefetch_tensor_map(View::unchecked(op)),
+            "cp.async.bulk.tensor" => self.cp_async_tensor(View::unchecked(op)),
+            "mbarrier.init" => self.mbarrier_init(View::unchecked(op)),
+            "mbarrier.arrive" => self.mbarrier_arrive(View::unchecked(op)),
+            "mbarrier.try_wait" => self.mbarrier_try_wait(View::unchecked(op)),
+            "fence.proxy.async" => self.text("\tfence.proxy.async").end(),
             "bar.sync" => self.bar_sync(BarSync::unchecked(op)),
             "bar.any" => self.bar_any(BarAny::unchecked(op)),
             "shfl.sync" => self.shfl_sync(ShflSync::unchecked(op)),
@@ -57,6 +68,7 @@ impl Writer<'_, '_> {
             let is_access = ir.is::<Ld>(used.user) || ir.is::<St>(used.user) || ir.is::<LdMatrix>(used.user);
             let is_address = (used.index == 0 && is_access) || (used.index < 2 && ir.is::<CpAsync>(used.user));
             is_address
+                || super::hopper::is_address(ir, used)
                 || ["ptx.cvt", "ptx.mov", "ptx.pack", "ptx.unpack", "ptx.cvta.to.global"]
                     .contains(&ir.def(used.user).name)
         };

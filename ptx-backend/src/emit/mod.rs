@@ -2,7 +2,9 @@
 //!
 //! The dialect's verifier has settled what is legal, so this is one walk that names registers as it meets them.
 
+mod accumulators;
 mod control;
+mod hopper;
 mod instructions;
 mod matrix;
 mod names;

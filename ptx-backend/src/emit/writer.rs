@@ -1,9 +1,10 @@
 //! One kernel's text: its declarations, registers and operands.
 
 use ptxir_core::{AttrKind, Block, Ir, Result, Type, Value};
-use ptxir_dialects::ptx::Entry;
+use ptxir_dialects::ptx::{Entry, TensorMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accumulators::Accumulators;
 use super::{Strings, kernel_name};
 
 /// Each register class's declared type and prefix.
@@ -70,6 +71,7 @@ pub(super) struct Writer<'a, 'm> {
     pub(super) positions: FxHashMap<Block, usize>,
     /// The blocks that a `bra` has named so far.
     pub(super) targets: FxHashSet<Block>,
+    pub(super) accumulators: Accumulators,
     body: String,
     registers: FxHashMap<Value, Register>,
     counts: [u32; CLASSES.len()],
@@ -84,6 +86,7 @@ pub(super) fn write_kernel<'a>(ir: &'a Ir, entry: Entry, strings: &mut Strings<'
         variables: Vec::new(),
         positions: ir.blocks(entry.body(ir)).zip(0..).collect(),
         targets: FxHashSet::default(),
+        accumulators: Accumulators::of(ir, entry)?,
         body: String::new(),
         registers: FxHashMap::default(),
         counts: [0; CLASSES.len()],
@@ -91,6 +94,13 @@ pub(super) fn write_kernel<'a>(ir: &'a Ir, entry: Entry, strings: &mut Strings<'
     let parameters = ir.arguments(ir.entry_block(entry.body(ir)).expect("a kernel has a body"));
     let mut declarations = Vec::new();
     for (index, &parameter) in parameters.iter().enumerate() {
+        if TensorMap::cast(ir, ir.ty(parameter)).is_some() {
+            declarations.push(format!("\n\t.param .align 64 .b8 $arg{index}[128]"));
+            let address = writer.fresh_register(Type::I64);
+            writer.registers.insert(parameter, address);
+            writer.tensor_map_address(parameter, index);
+            continue;
+        }
         let suffix = Reading::Bits.suffix(ir.ty(parameter));
         declarations.push(format!("\n\t.param {suffix} $arg{index}"));
         if ir.is_used(parameter) {
@@ -174,6 +184,7 @@ impl Writer<'_, '_> {
 
     /// The value's register. A constant has one only if a user needs it.
     pub(super) fn register(&mut self, value: Value) -> &mut Self {
+        let value = self.accumulators.leader(value);
         let register = self.registers.get(&value).copied().unwrap_or_else(|| {
             let register = self.fresh_register(self.ir.ty(value));
             self.registers.insert(value, register);

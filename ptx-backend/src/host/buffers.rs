@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ptxir_core::{DYNAMIC, Ir, Op, Result, Value, View, ensure};
 use ptxir_dialects::memref::{self, GetGlobal, Global, Layout};
+use ptxir_dialects::ptx::EncodeTensorMap;
 
 use super::{Reader, dtype};
-use crate::plan::{Buffer, Operator, Role, Size, Step};
+use crate::plan::{Buffer, Operator, Role, Size, Step, Swizzle, TensorMap};
 
 const LARGEST_EXPANDED_SPLAT: usize = 1 << 26;
 
@@ -125,6 +126,22 @@ impl Reader<'_> {
         };
         self.arrays.insert(result, Array { buffer, shape });
         Ok(())
+    }
+
+    pub(super) fn tensor_map(&self, op: EncodeTensorMap) -> Result<TensorMap> {
+        let (ir, memref) = (self.ir, op.memref(self.ir));
+        let (buffer, element) = (&self.buffers[self.array(op.op(), memref)?.buffer], ir.ty(memref).element_or_self(ir));
+        let dtype = dtype(element).ok_or_else(|| ir.error(op, "has elements that no buffer holds"))?;
+        let bytes = |elements: &i64| elements * dtype.size_bytes() as i64;
+        Ok(TensorMap {
+            buffer: buffer.name.clone(),
+            dtype: (dtype != buffer.dtype).then_some(dtype),
+            offset_bytes: bytes(&op.offset(ir)),
+            dims: op.dims(ir).to_vec(),
+            strides_bytes: op.strides(ir).iter().map(bytes).collect(),
+            box_dims: op.box_dims(ir).to_vec(),
+            swizzle: Swizzle::of_span(op.swizzle(ir)),
+        })
     }
 
     fn product(&mut self, extents: &[Size]) -> Size {

@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
             _ if let Some(global) = ir.cast::<GetGlobal>(op) => return self.global(global),
             _ if let Some(source) = whole_view_source(ir, op) => return self.view(op, source),
             _ if ir.is::<Alloc>(op) || ir.is::<memref::Alloca>(op) => return self.allocate(op),
-            _ if ir.is::<memref::Dealloc>(op) => return Ok(()),
+            _ if ir.is::<memref::Dealloc>(op) || ir.is::<ptx::EncodeTensorMap>(op) => return Ok(()),
             _ if ir.is::<scf::For>(op) || ir.is::<scf::If>(op) || ir.is::<scf::While>(op) => return self.control(op),
             _ if let Some(assert) = ir.cast::<cf::Assert>(op) => {
                 self.assert(op, self.size(assert.condition(ir)), assert.message(ir));
@@ -195,12 +195,16 @@ impl<'a> Reader<'a> {
             grid: [0, 1, 2].map(|axis| grid[axis].clone()),
             block: [0, 1, 2].map(|axis| launch.block(ir)[axis] as u32),
             shared_bytes: launch.shared_bytes(ir) as u32,
+            persistent: launch.persistent(ir),
             args,
         }));
         Ok(())
     }
 
     fn arg(&self, launch: Op, value: Value) -> Result<Arg> {
+        if let Some(map) = self.ir.producer::<ptx::EncodeTensorMap>(value) {
+            return self.tensor_map(map).map(Arg::TensorMap);
+        }
         let Some(dtype) = dtype(self.ir.ty(value)) else {
             return Ok(Arg::buffer(&self.buffers[self.array(launch, value)?.buffer].name));
         };

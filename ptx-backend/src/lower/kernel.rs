@@ -99,6 +99,7 @@ impl Kernel<'_> {
             let (ty, location) = (self.ty(old), self.value_location(old));
             let passed = match ty {
                 Type::I1 | Type::I8 => Some(Type::I8),
+                _ if ptx::TensorMap::cast(self, ty).is_some() => Some(ty),
                 _ if memory_space(self, ty) == Some(Space::Global) => Some(Type::I64),
                 _ => register_type(ty),
             };

@@ -16,6 +16,7 @@ mod json;
 mod program;
 mod step;
 mod tensor;
+mod tensor_map;
 #[cfg(test)]
 mod tests;
 mod validate;
@@ -26,6 +27,7 @@ pub use file::{FileError, read_text, write_file};
 pub use program::Program;
 pub use step::{Operator, Size, Step};
 pub use tensor::{DType, Tensor, TensorType, Tensors, read_tensors, write_tensors};
+pub use tensor_map::{Swizzle, TensorMap};
 pub use validate::PlanError;
 
 /// The version of the format that this crate reads and writes.
@@ -145,6 +147,9 @@ pub struct Launch {
     /// Bytes of dynamic shared memory a block.
     #[serde(default)]
     pub shared_bytes: u32,
+    /// Whether the kernel does the same work with fewer blocks along x, and is fastest with one on each multiprocessor.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub persistent: bool,
     /// One for each parameter of the kernel.
     pub args: Vec<Arg>,
 }
@@ -160,6 +165,7 @@ impl Launch {
             grid: grid.map(|extent| Size::Known(extent.into())),
             block,
             shared_bytes: 0,
+            persistent: false,
             args,
         }
     }
@@ -188,6 +194,8 @@ pub enum Arg {
     I64(Size),
     /// A finite 32-bit float.
     F32(f32),
+    /// A 128-byte `CUtensorMap`.
+    TensorMap(TensorMap),
 }
 
 impl Arg {

@@ -53,6 +53,25 @@ fn invalid_plans_say_why() {
 }
 
 #[test]
+fn a_tensor_map_reads_back_and_must_fit_its_buffer() {
+    let map =
+        r#"{"tensor_map": {"buffer": "w", "dims": [8, 4], "strides_bytes": [32], "box": [16, 2], "swizzle": "32B"}}"#;
+    let json =
+        JSON.replace("[2]", "[56]").replace(r#"{"f32": 0.1}"#, map).replace(": 8,", r#": 8, "persistent": true,"#);
+    assert_eq!(Plan::from_json(&json).unwrap().to_json(), json);
+    for (old, new, message) in [
+        ("[56]", "[55]", "argument 1 maps 112 bytes of `w`, which has 110"),
+        ("[32]", "[24]", "multiples of 16 bytes"),
+        ("[16, 2]", "[16]", "a box extent for each dimension"),
+        ("[8, 4]", "[8, 0]", "extents from 1 to 2^32"),
+        ("32B", "64B", "as long as a box's row"),
+    ] {
+        let error = Plan::from_json(&json.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
 fn constants_must_fit_the_plan() {
     let error = |name: &str, size| {
         let constants = BTreeMap::from([(name.to_owned(), vec![0; size].into())]);

@@ -196,7 +196,7 @@ impl<'a> Execution<'a> {
 
     /// The launch with its numbers filled in, unless its grid is empty.
     fn dispatch(&self, launch: &'a Launch) -> Result<Option<Dispatch<'a>>, Error> {
-        let Launch { ref kernel, block, shared_bytes, .. } = *launch;
+        let Launch { ref kernel, block, shared_bytes, persistent, .. } = *launch;
         let grid = launch.grid.iter().map(|extent| self.values.get(extent)).collect::<Result<Vec<_>, _>>()?;
         if grid.iter().any(|&extent| extent < 1) {
             return Ok(None);
@@ -206,7 +206,14 @@ impl<'a> Execution<'a> {
             return Err(self.values.blame(problem, &launch.grid));
         }
         let params = launch.args.iter().map(|arg| self.param(arg)).collect::<Result<_, _>>()?;
-        Ok(Some(Dispatch { kernel, grid: [0, 1, 2].map(|axis| grid[axis] as u32), block, shared_bytes, params }))
+        Ok(Some(Dispatch {
+            kernel,
+            grid: [0, 1, 2].map(|axis| grid[axis] as u32),
+            block,
+            shared_bytes,
+            persistent,
+            params,
+        }))
     }
 
     fn param(&self, arg: &Arg) -> Result<Param, Error> {
@@ -218,6 +225,11 @@ impl<'a> Execution<'a> {
             Arg::I32(size) => low(size, 4),
             Arg::I64(size) => low(size, 8),
             Arg::F32(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
+            Arg::TensorMap(map) => {
+                let buffer = self.numbers[map.buffer.as_str()];
+                let element_bytes = map.element_bytes(&self.program.plan.buffers[buffer]);
+                Ok(Param::TensorMap { buffer, element_bytes, map: map.clone() })
+            }
             other => Err(Error::Device(format!("cannot pass {other:?} to a kernel"))),
         }
     }

@@ -4,11 +4,11 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::{CUevent_flags, CUresult};
+use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 use ptxir_backend::plan::{Program, Tensors};
 
-use super::driver::{self, Allocation, Call, Module, cannot, describe};
+use super::driver::{self, Allocation, Call, Graph, Module, cannot, describe};
 use crate::execution::Execution;
 use crate::{Device, Dispatch, Error, Param};
 
@@ -24,6 +24,7 @@ pub struct Gpu {
     name: String,
     arch: &'static str,
     free_bytes: u64,
+    multiprocessors: u32,
     module: Option<Module>,
     buffers: Vec<Allocation>,
 }
@@ -56,7 +57,9 @@ impl Gpu {
             _ => "sm_90",
         };
         let free_bytes = context.mem_get_info().map_err(unusable)?.0 as u64;
-        Ok(Self { context, name, arch, free_bytes, module: None, buffers: Vec::new() })
+        let count = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        let multiprocessors = context.attribute(count).map_err(unusable)? as u32;
+        Ok(Self { context, name, arch, free_bytes, multiprocessors, module: None, buffers: Vec::new() })
     }
 
     /// The product name, such as `NVIDIA H100 PCIe`.
@@ -70,28 +73,25 @@ impl Gpu {
     }
 
     /// Times `runs` runs with device events, after a warm-up. Each starts with fresh inputs and a cold L2 cache.
+    /// The launches are replayed as one CUDA graph, unless they depend on what the device computes.
     pub fn time(&mut self, program: &Program, inputs: &Tensors, runs: NonZeroU32) -> Result<Timing, Error> {
         let failed = cannot("time the program");
         let mut execution = Execution::new(program, inputs)?;
         execution.load(self)?;
-        let dispatches = execution.dispatches()?;
+        let graph = execution.dispatches()?.map(|dispatches| self.record(&dispatches)).transpose()?;
         let flush = Allocation::new(&self.context, FLUSH_BYTES).map_err(&failed)?;
         let stream = self.context.default_stream();
         // cudarc's own default is an event without a clock.
         let event = || stream.context().new_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         let mut spans = Vec::new();
-        // Unless the plan reads results back, nothing waits for the GPU here, so the host runs ahead and its own time is not counted.
+        // With a graph nothing waits for the GPU here, so the host runs ahead and its own time is not counted.
         for _ in 0..WARM_UP_RUNS + runs.get() as usize {
             execution.restore(self)?;
             let (start, end) = (event().map_err(&failed)?, event().map_err(&failed)?);
-            let begin = || flush.fill(0).and_then(|()| start.record(&stream)).map_err(&failed);
-            if let Some(dispatches) = &dispatches {
-                let calls = dispatches.iter().map(|dispatch| self.bind(dispatch)).collect::<Result<Vec<_>, _>>()?;
-                begin()?;
-                calls.iter().try_for_each(Call::enqueue).map_err(&failed)?;
-            } else {
-                begin()?;
-                execution.run(self)?;
+            flush.fill(0).and_then(|()| start.record(&stream)).map_err(&failed)?;
+            match &graph {
+                Some(graph) => graph.enqueue().map_err(&failed)?,
+                None => execution.run(self)?,
             }
             end.record(&stream).map_err(&failed)?;
             spans.push((start, end));
@@ -100,13 +100,25 @@ impl Gpu {
         Ok(Timing::of(times.collect::<Result<_, _>>().map_err(&failed)?))
     }
 
+    fn record(&self, dispatches: &[Dispatch]) -> Result<Graph, Error> {
+        let calls = dispatches.iter().map(|dispatch| self.bind(dispatch)).collect::<Result<Vec<_>, _>>()?;
+        Graph::record(&self.context, &calls).map_err(cannot("record the launches as a graph"))
+    }
+
     fn bind(&self, dispatch: &Dispatch) -> Result<Call<'_>, Error> {
         let module = self.module.as_ref().ok_or_else(|| Error::Device("no PTX is loaded".to_owned()))?;
         let bytes = |param: &Param| match param {
-            Param::Buffer(number) => self.buffers[*number].address.to_le_bytes().to_vec(),
-            Param::Bytes(bytes) => bytes.clone(),
+            Param::Buffer(number) => Ok(self.buffers[*number].address.to_le_bytes().to_vec()),
+            Param::Bytes(bytes) => Ok(bytes.clone()),
+            Param::TensorMap { buffer, element_bytes, map } => {
+                self.buffers[*buffer].tensor_map(*element_bytes, map).map_err(cannot("make a tensor map"))
+            }
         };
-        module.bind(dispatch, dispatch.params.iter().map(bytes).collect())
+        let mut fitted = dispatch.clone();
+        if dispatch.persistent {
+            fitted.grid[0] = fitted.grid[0].min(self.multiprocessors);
+        }
+        module.bind(&fitted, dispatch.params.iter().map(bytes).collect::<Result<_, _>>()?)
     }
 }
 

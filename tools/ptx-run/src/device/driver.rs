@@ -1,4 +1,4 @@
-//! The few things that cudarc's safe layer lacks: the JIT log, parameter sizes and untyped launches.
+//! The few things that cudarc's safe layer lacks: the JIT log, parameter sizes, untyped launches and tensor maps.
 
 #![allow(unsafe_code)]
 
@@ -7,7 +7,8 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
-use cudarc::driver::{CudaContext, DriverError, result};
+use cudarc::driver::{CudaContext, CudaGraph, DriverError, result};
+use ptxir_backend::plan::{Swizzle, TensorMap};
 
 use crate::{Dispatch, Error};
 
@@ -112,14 +113,16 @@ pub(super) struct Call<'a> {
 impl Call<'_> {
     /// Queues the kernel on the default stream.
     pub(super) fn enqueue(&self) -> Result<(), DriverError> {
+        self.enqueue_on(ptr::null_mut())
+    }
+
+    fn enqueue_on(&self, stream: sys::CUstream) -> Result<(), DriverError> {
         let Self { grid, block, shared_bytes, .. } = *self;
         let mut params: Vec<*mut c_void> = self.params.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
         self.module.context.bind_to_thread()?;
         // SAFETY: the driver only copies the parameters, whose number and sizes `bind` checked.
         // What the kernel does with them stays in device memory.
-        unsafe {
-            result::launch_kernel(self.function, grid.into(), block.into(), shared_bytes, ptr::null_mut(), &mut params)
-        }
+        unsafe { result::launch_kernel(self.function, grid.into(), block.into(), shared_bytes, stream, &mut params) }
     }
 
     fn param_sizes(&self) -> Result<Vec<usize>, DriverError> {
@@ -148,6 +151,27 @@ impl Call<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// Launches that the driver replays in order, with less delay between them than a stream has.
+pub(super) struct Graph(Option<CudaGraph>);
+
+impl Graph {
+    /// The module and the buffers of the calls must outlast the graph's runs.
+    pub(super) fn record(context: &Arc<CudaContext>, calls: &[Call]) -> Result<Self, DriverError> {
+        // The default stream cannot be captured.
+        let stream = context.new_stream()?;
+        stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
+        let queued = calls.iter().try_for_each(|call| call.enqueue_on(stream.cu_stream()));
+        let graph = stream.end_capture(sys::CUgraphInstantiate_flags(0));
+        queued.and(graph).map(Self)
+    }
+
+    /// Queues all launches on the default stream.
+    pub(super) fn enqueue(&self) -> Result<(), DriverError> {
+        // SAFETY: the graph is instantiated until `self` is dropped, and the driver frees it only after its runs.
+        self.0.iter().try_for_each(|graph| unsafe { result::graph::launch(graph.cu_graph_exec(), ptr::null_mut()) })
     }
 }
 
@@ -183,6 +207,48 @@ impl Allocation {
         // SAFETY: the sizes are equal, and the copy is complete when the driver returns.
         self.transfer(self.size, || unsafe { result::memcpy_dtoh_sync(&mut bytes, self.address) })?;
         Ok(bytes)
+    }
+
+    /// The bytes of a `CUtensorMap` for a tensor in this memory.
+    pub(super) fn tensor_map(&self, element_bytes: usize, map: &TensorMap) -> Result<Vec<u8>, DriverError> {
+        use sys::{CUtensorMapDataType as DataType, CUtensorMapSwizzle as Mode};
+        // A copy only moves bits, so the size of an element is all that matters.
+        let data_type = match element_bytes {
+            1 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            2 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            4 => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT32,
+            _ => DataType::CU_TENSOR_MAP_DATA_TYPE_UINT64,
+        };
+        let swizzle = match map.swizzle {
+            Swizzle::Bytes32 => Mode::CU_TENSOR_MAP_SWIZZLE_32B,
+            Swizzle::Bytes64 => Mode::CU_TENSOR_MAP_SWIZZLE_64B,
+            Swizzle::Bytes128 => Mode::CU_TENSOR_MAP_SWIZZLE_128B,
+            _ => Mode::CU_TENSOR_MAP_SWIZZLE_NONE,
+        };
+        let padded = |numbers: &[i64]| -> [u64; 5] { std::array::from_fn(|at| *numbers.get(at).unwrap_or(&0) as u64) };
+        let (dims, strides) = (padded(&map.dims), padded(&map.strides_bytes));
+        let (box_dims, steps) = (padded(&map.box_dims).map(|extent| extent as u32), [1_u32; 5]);
+        let start = ptr::without_provenance_mut((self.address + map.offset_bytes as u64) as usize);
+        let mut encoded = sys::CUtensorMap { opaque: [0; 16] };
+        self.context.bind_to_thread()?;
+        // SAFETY: `encoded` is writable and aligned, and each array has an entry for the most dimensions that the driver takes.
+        let status = unsafe {
+            sys::cuTensorMapEncodeTiled(
+                &mut encoded,
+                data_type,
+                map.dims.len() as u32,
+                start,
+                dims.as_ptr(),
+                strides.as_ptr(),
+                box_dims.as_ptr(),
+                steps.as_ptr(),
+                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                swizzle,
+                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            )
+        };
+        status.result().map(|()| encoded.opaque.iter().flat_map(|word| word.to_le_bytes()).collect())
     }
 
     fn transfer(&self, size: usize, call: impl FnOnce() -> Result<(), DriverError>) -> Result<(), DriverError> {

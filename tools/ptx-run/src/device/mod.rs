@@ -6,6 +6,8 @@ pub(crate) mod sim;
 
 use std::sync::Arc;
 
+use ptxir_backend::plan::TensorMap;
+
 use crate::Error;
 
 /// Memory and kernel launches, with no knowledge of plans.
@@ -60,6 +62,8 @@ pub struct Dispatch<'a> {
     pub block: [u32; 3],
     /// Bytes of dynamic shared memory a block.
     pub shared_bytes: u32,
+    /// Whether the device may run fewer blocks along x.
+    pub persistent: bool,
     /// One for each parameter of the kernel.
     pub params: Vec<Param>,
 }
@@ -72,4 +76,13 @@ pub enum Param {
     Buffer(usize),
     /// A value, as it lies in memory.
     Bytes(Vec<u8>),
+    /// A tensor map, by value.
+    TensorMap {
+        /// The number of the buffer that holds the tensor.
+        buffer: usize,
+        /// The size of an element.
+        element_bytes: usize,
+        /// The rest of a valid map.
+        map: TensorMap,
+    },
 }

@@ -98,8 +98,17 @@ impl Device for Simulator {
         let arg = |param: &Param| match param {
             Param::Buffer(number) => Arg::Buffer(self.buffers[*number]),
             Param::Bytes(bytes) => Arg::Bytes(bytes.clone()),
+            Param::TensorMap { buffer, element_bytes, map } => Arg::TensorMap(ptx_sim::TensorMap {
+                buffer: self.buffers[*buffer],
+                offset_bytes: map.offset_bytes as u64,
+                element_bytes: *element_bytes as u32,
+                dims: map.dims.iter().map(|&extent| extent as u64).collect(),
+                strides_bytes: map.strides_bytes.iter().map(|&stride| stride as u64).collect(),
+                box_dims: map.box_dims.iter().map(|&extent| extent as u32).collect(),
+                swizzle_bytes: map.swizzle as u32,
+            }),
         };
-        let Dispatch { kernel, grid, block, shared_bytes, ref params } = *dispatch;
+        let Dispatch { kernel, grid, block, shared_bytes, ref params, .. } = *dispatch;
         let args: Vec<_> = params.iter().map(arg).collect();
         let launch = ptx_sim::Launch { kernel, grid, block, shared_bytes, args: &args };
         self.machine.set_instruction_limit(self.instruction_limit);

@@ -1,0 +1,86 @@
+//! Tensor maps as kernel arguments.
+
+use ptxir_dialects::ptx::TensorMapShape;
+use serde::{Deserialize, Serialize};
+
+use super::{Buffer, DType};
+
+/// What a host gives `cuTensorMapEncodeTiled`, whose result it passes by value. Dimensions are innermost first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TensorMap {
+    /// The name of the buffer that holds the tensor.
+    pub buffer: String,
+    /// The element type, if it is not the buffer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dtype: Option<DType>,
+    /// Where in the buffer the tensor starts.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub offset_bytes: i64,
+    /// The extents of the tensor, in elements. Outside them, loads give zero and stores are dropped.
+    pub dims: Vec<i64>,
+    /// The stride of each dimension but the first.
+    pub strides_bytes: Vec<i64>,
+    /// The extents of what one instruction copies, in elements.
+    #[serde(rename = "box")]
+    pub box_dims: Vec<i64>,
+    /// How a box lies in shared memory.
+    pub swizzle: Swizzle,
+}
+
+/// The span within which the 16-byte pieces of a box's row are permuted. Its number is that span in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Swizzle {
+    /// Rows lie as they do in the tensor.
+    #[serde(rename = "none")]
+    None = 0,
+    /// 32 bytes.
+    #[serde(rename = "32B")]
+    Bytes32 = 32,
+    /// 64 bytes.
+    #[serde(rename = "64B")]
+    Bytes64 = 64,
+    /// 128 bytes.
+    #[serde(rename = "128B")]
+    Bytes128 = 128,
+}
+
+impl Swizzle {
+    pub(crate) fn of_span(bytes: i64) -> Self {
+        [Self::Bytes32, Self::Bytes64, Self::Bytes128]
+            .into_iter()
+            .find(|&one| one as i64 == bytes)
+            .unwrap_or(Self::None)
+    }
+}
+
+fn is_zero(number: &i64) -> bool {
+    *number == 0
+}
+
+impl TensorMap {
+    /// The size of an element, given the buffer that the map names.
+    pub fn element_bytes(&self, buffer: &Buffer) -> usize {
+        self.dtype.unwrap_or(buffer.dtype).size_bytes()
+    }
+
+    pub(super) fn check(&self, buffer: &Buffer) -> Result<(), String> {
+        let shape = TensorMapShape {
+            element_bytes: self.element_bytes(buffer) as i64,
+            offset: self.offset_bytes,
+            dims: &self.dims,
+            strides: &self.strides_bytes,
+            box_dims: &self.box_dims,
+            swizzle: self.swizzle as i64,
+        };
+        let reach = shape.reach().map_err(|what| format!("is a tensor map, so it must have {what}"))?;
+        match buffer.ty().and_then(|ty| ty.size_bytes()) {
+            Some(size) if reach > size.into() => {
+                Err(format!("maps {reach} bytes of `{}`, which has {size}", buffer.name))
+            }
+            _ => Ok(()),
+        }
+    }
+}
