@@ -101,7 +101,7 @@ impl OpParser<'_> {
             '@' => "@ identifier expected to start with letter or '_'".into(),
             '.' => "expected three consecutive dots for an ellipsis".into(),
             '\x1b' => "this is a terminal's colour code; save the output without colours".into(),
-other => format!("unexpected character {other:?}"),
+            other => format!("unexpected character {other:?}"),
         };
         Some(self.fail_at(self.start, message))
     }

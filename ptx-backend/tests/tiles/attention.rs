@@ -1,0 +1,259 @@
+//! Streamed attention, against the same ops when their weights are a result too, and so must be stored.
+
+use ptxir_backend::ScheduleKernels;
+use ptxir_backend::plan::DType::{self, BF16, F16, F32, F64, I1};
+
+use crate::program::{Program, Run, Tensor, assert_close};
+
+const CAUSAL: &str = "%shown = arith.cmpi sle, %j, %i : index";
+const WINDOW: &str = "%reach = arith.constant 40 : index %far = arith.addi %j, %reach : index
+    %near = arith.cmpi sgt, %far, %i : index %past = arith.cmpi sle, %j, %i : index
+    %shown = arith.andi %near, %past : i1";
+/// It hides all keys from the first 70 queries.
+const LATE: &str = "%lag = arith.constant 70 : index %later = arith.addi %j, %lag : index
+    %shown = arith.cmpi sle, %later, %i : index";
+
+/// The steps of an attention, of which a test changes some.
+struct Attention {
+    program: Program,
+    inputs: [Tensor; 3],
+    /// The type that the softmax is in.
+    wide: DType,
+    /// The axes of the scores, of what is the same along a row, and of the result.
+    axes: [String; 3],
+    /// The latest step.
+    latest: Tensor,
+}
+
+fn lowest(dtype: DType) -> &'static str {
+    if dtype == F64 { "0xFFF0000000000000" } else { "0xFF800000" }
+}
+
+impl Attention {
+    fn new(sizes: &str, dtype: DType) -> Self {
+        Self::of(Program::new(sizes, Default::default()), ["b i d", "b j d", "b j e", "b i e"], dtype)
+    }
+
+    /// Up to the scaled scores.
+    fn of(mut program: Program, [query, key, value, result]: [&str; 4], dtype: DType) -> Self {
+        let inputs = [query, key, value].map(|axes| program.input(axes, dtype, 0.5));
+        let row = query.replace(" d", "");
+        let (wide, scores) = (if dtype == F64 { F64 } else { F32 }, format!("{row} j"));
+        let zeros = program.full(&scores, wide, "0.0");
+        let products = program.contract(&inputs[0], &inputs[1], &zeros);
+        let latest = program.map(&[&products], wide, "%by = arith.constant 0.2 : $t %r = arith.mulf %x0, %by : $t");
+        Self { program, inputs, wide, axes: [scores, row, result.to_owned()], latest }
+    }
+
+    fn then(&mut self, others: &[&Tensor], body: &str) -> &mut Self {
+        self.latest = self.program.map(&[&[&self.latest], others].concat(), self.wide, body);
+        self
+    }
+
+    fn mask(&mut self, shown: &str) -> &mut Self {
+        let hidden = lowest(self.wide);
+        self.then(
+            &[],
+            &format!("{shown} %hidden = arith.constant {hidden} : $t %r = arith.select %shown, %x0, %hidden : $t"),
+        )
+    }
+
+    fn reduce(&mut self, op: &str, init: &str) -> Tensor {
+        let init = self.program.full(&self.axes[1], self.wide, init);
+        self.program.fold(&[&self.latest], &init, &format!("%r = arith.{op} %x0, %acc : {}", self.wide))
+    }
+
+    /// Takes exponentials, and returns their sums.
+    fn exponentials(&mut self) -> Tensor {
+        let maximum = self.reduce("maximumf", lowest(self.wide));
+        self.then(&[&maximum], "%below = arith.subf %x0, %x1 : $t %r = math.exp %below : $t").reduce("addf", "0.0")
+    }
+
+    fn softmax(&mut self) -> &mut Self {
+        let sums = self.exponentials();
+        self.then(&[&sums], "%r = arith.divf %x0, %x1 : $t")
+    }
+
+    /// Multiplies by the values, and returns the weights.
+    fn weigh(&mut self) -> Tensor {
+        let weights = self.program.cast(&self.latest, self.inputs[2].dtype);
+        let zeros = self.program.full(&self.axes[2], self.wide, "0.0");
+        self.latest = self.program.contract(&weights, &self.inputs[2], &zeros);
+        weights
+    }
+
+    fn check(&mut self) -> Run {
+        let weights = self.weigh();
+        self.compare(&weights)
+    }
+
+    fn compare(&mut self, weights: &Tensor) -> Run {
+        let (streamed, stored) = (self.program.run(&[&self.latest]), self.program.run(&[&self.latest, weights]));
+        assert!(
+            streamed.log.contains("an attention in tiles") && !stored.log.contains("an attention"),
+            "{}",
+            streamed.log
+        );
+        assert_eq!(streamed.stats.launches, 1);
+        let tolerance = match weights.dtype {
+            BF16 => 2e-2,
+            F32 if !self.program.options.schedule.tf32 => 1e-5,
+            F64 => 1e-13,
+            _ => 3e-3,
+        };
+        assert_close(&streamed.results[0], &stored.results[0], tolerance, &streamed.log);
+        streamed
+    }
+}
+
+#[test]
+fn matches_a_direct_computation() {
+    let mut attention = Attention::new("b=1 i=70 j=150 d=16 e=8", F32);
+    let run = attention.mask(CAUSAL).softmax().check();
+    let [queries, keys, values] = attention.inputs.clone().map(|input| attention.program.values(&input).clone());
+    let row = |(i, query): (usize, &[f64])| {
+        let score = |key: &[f64]| key.iter().zip(query).map(|(a, b)| a * b).sum::<f64>() * 0.2;
+        let weights: Vec<f64> = keys.chunks(16).take(i + 1).map(|key| score(key).exp()).collect();
+        let weighted =
+            |e: usize| weights.iter().zip(values.chunks(8)).map(|(weight, value)| weight * value[e]).sum::<f64>();
+        (0..8).map(|e| weighted(e) / weights.iter().sum::<f64>()).collect::<Vec<_>>()
+    };
+    let wanted: Vec<f64> = queries.chunks(16).enumerate().flat_map(row).collect();
+    assert_close(&run.results[0], &wanted, 1e-5, "the attention");
+}
+
+#[test]
+fn every_tile() {
+    let tensor_tiles = [[128, 64], [64, 64], [64, 32], [64, 16]];
+    let scalar_tiles = [[64, 64], [64, 32], [64, 16], [32, 16]];
+    let units =
+        [(F16, false, tensor_tiles), (F32, true, tensor_tiles), (F32, false, scalar_tiles), (F64, false, scalar_tiles)];
+    for (dtype, tf32, tiles) in units {
+        for [queries, keys] in tiles {
+            let schedule = ScheduleKernels { attention_tile: vec![queries, keys], tf32, ..Default::default() };
+            let program = Program::new(&format!("b=1 i={} j={} d=32 e=16", queries + 9, 3 * keys + 5), schedule);
+            let run = Attention::of(program, ["b i d", "b j d", "b j e", "b i e"], dtype).softmax().check();
+            assert_eq!(run.stats.bank_conflicts, 0, "{}", run.log);
+        }
+    }
+}
+
+#[test]
+fn any_features() {
+    for (features, dtype) in [("d=64 e=64", F16), ("d=128 e=128", BF16), ("d=256 e=256", F16), ("d=80 e=24", F16)] {
+        Attention::new(&format!("b=1 i=40 j=140 {features}"), dtype).softmax().check();
+    }
+    for (features, dtype) in
+        [("d=13 e=7", F16), ("d=64 e=64", F32), ("d=128 e=128", F32), ("d=5 e=3", F32), ("d=64 e=64", F64)]
+    {
+        Attention::new(&format!("b=2 i=20 j=71 {features}"), dtype).softmax().check();
+    }
+}
+
+#[test]
+fn any_order_of_axes() {
+    for axes in [
+        ["b i h d", "b j h d", "b j h e", "b i h e"],
+        ["b h i d", "b d j", "b e j", "b h i e"],
+        ["b h i d", "b h j d", "b h j e", "b h e i"],
+    ] {
+        let program = Program::new("b=2 h=2 i=72 j=72 d=16 e=16", Default::default());
+        Attention::of(program, axes, F16).mask(CAUSAL).softmax().check();
+    }
+}
+
+#[test]
+fn more_stages() {
+    for keys in [20, 330] {
+        let schedule = ScheduleKernels { stages: Some(4), ..Default::default() };
+        let program = Program::new(&format!("b=1 i=130 j={keys} d=16 e=16"), schedule);
+        Attention::of(program, ["b i d", "b j d", "b j e", "b i e"], F16).mask(CAUSAL).softmax().check();
+    }
+}
+
+#[test]
+fn hidden_tiles_are_skipped() {
+    let sizes = "b=1 i=300 j=300 d=16 e=16";
+    let [all, causal, window] = ["%shown = arith.constant true", CAUSAL, WINDOW]
+        .map(|shown| Attention::new(sizes, F16).mask(shown).softmax().check().stats.warp_instructions);
+    assert!(window < causal && causal < all, "{window}, {causal} and {all} instructions");
+}
+
+#[test]
+fn hidden_values_that_are_not_finite_still_count() {
+    for (shown, key, value) in [(CAUSAL, 199, f64::INFINITY), (CAUSAL, 64, f64::NAN), (WINDOW, 0, f64::NEG_INFINITY)] {
+        let mut attention = Attention::new("b=1 i=200 j=200 d=16 e=16", F16);
+        attention.program.values(&attention.inputs[2])[key * 16 + 3] = value;
+        let run = attention.mask(shown).softmax().check();
+        assert!(run.results[0].chunks(16).all(|row| !row[3].is_finite() && row[4].is_finite()));
+    }
+}
+
+#[test]
+fn fully_masked_rows_are_nans() {
+    for dtype in [F16, F32] {
+        let run = Attention::new("b=1 i=150 j=150 d=16 e=16", dtype).mask(LATE).softmax().check();
+        let (masked, others) = run.results[0].split_at(70 * 16);
+        assert!(masked.iter().all(|it| it.is_nan()) && others.iter().all(|it| it.is_finite()));
+    }
+}
+
+#[test]
+fn fully_masked_rows_are_zeros_if_the_program_says_so() {
+    let mut attention = Attention::new("b=1 i=90 j=75 d=16 e=16", F16);
+    let Attention { program, latest, .. } = attention.mask(LATE);
+    let all = program.full("b i", I1, "1");
+    let test = "%lowest = arith.constant 0xFF800000 : f32 %hidden = arith.cmpf oeq, %x0, %lowest : f32
+                %r = arith.andi %hidden, %acc : i1";
+    let is_masked = program.fold(&[latest], &all, test);
+    let zeroed = "%zero = arith.constant 0.0 : $t %r = arith.select %x1, %zero, %x0 : $t";
+    let run = attention.softmax().then(&[&is_masked], zeroed).check();
+    assert!(run.results[0][..70 * 16].iter().all(|&it| it == 0.0));
+}
+
+#[test]
+fn any_function_of_the_scores() {
+    for keys in [136, 77] {
+        let mut attention = Attention::new(&format!("b=2 i=40 j={keys} d=16 e=16"), F16);
+        let (bias, padding) = (attention.program.input("i j", F32, 1.0), attention.program.input("b j", F32, 1.0));
+        // A finite mask hides a whole row only by shifting it.
+        attention.program.values(&bias)[..keys].fill(f32::MIN.into());
+        attention.program.values(&bias)[keys..2 * keys - 1].fill(f64::NEG_INFINITY);
+        attention.program.values(&bias)[2 * keys + 5] = f64::INFINITY;
+        attention.program.values(&bias)[3 * keys + 70] = f64::NAN;
+        let capped =
+            "%capped = math.tanh %x0 : $t %biased = arith.addf %capped, %x1 : $t %r = arith.addf %biased, %x2 : $t";
+        attention.then(&[&bias, &padding], capped).softmax().check();
+    }
+}
+
+#[test]
+fn dropout_and_row_scales() {
+    let mut attention = Attention::new("b=2 i=40 j=100 d=16 e=16", F16);
+    let (kept, gate) = (attention.program.input("b i j", F32, 0.5), attention.program.input("b i", F32, 0.25));
+    let body = "%dropped = arith.mulf %x1, %x0 : $t %r = arith.mulf %dropped, %x2 : $t";
+    attention.softmax().then(&[&kept, &gate], body).check();
+}
+
+#[test]
+fn a_division_after_the_values_and_an_epilogue() {
+    let mut attention = Attention::new("b=2 i=40 j=100 d=16 e=16", F16);
+    let (sums, residual) = (attention.exponentials(), attention.program.input("b i e", F32, 1.0));
+    let weights = attention.weigh();
+    let body = "%mean = arith.divf %x0, %x1 : $t %r = arith.addf %mean, %x2 : $t";
+    attention.then(&[&sums, &residual], body).compare(&weights);
+}
+
+#[test]
+fn other_normalisations_are_left_alone() {
+    let mut squared = Attention::new("b=1 i=32 j=32 d=16 e=16", F16);
+    squared.softmax().then(&[], "%r = arith.mulf %x0, %x0 : $t").weigh();
+    let mut by_column = Attention::new("b=1 i=32 j=32 d=16 e=16", F16);
+    by_column.axes[1] = "b j".to_owned();
+    by_column.softmax().weigh();
+    let mut masked_after = Attention::new("b=1 i=32 j=32 d=16 e=16", F16);
+    masked_after.softmax().mask(CAUSAL).weigh();
+    for Attention { program, latest, .. } in [squared, by_column, masked_after] {
+        assert!(!program.compile(&[&latest]).unwrap().log.contains("an attention"));
+    }
+}
