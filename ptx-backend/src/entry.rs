@@ -28,7 +28,7 @@ pass! {
 }
 
 /// The functions of a module that have bodies and are no kernels.
-pub(crate) fn hosts(ir: &Ir, module: Op) -> Vec<Func> {
+pub fn hosts(ir: &Ir, module: Op) -> Vec<Func> {
     let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
     functions.filter(|&func| func.entry(ir).is_some() && !is_kernel(ir, func)).collect()
 }

@@ -20,7 +20,8 @@ mod tensor_maps;
 
 pub use drawing::draw;
 pub use emit::{emit, kernel_name};
-pub use entry::{EnableFastMath, SelectEntry, SetTarget};
+pub use entry::{EnableFastMath, SelectEntry, SetTarget, hosts};
+pub use host::{dtype, is_read_only};
 pub use lower::ConvertToPtx;
 pub use math::ExpandMath;
 pub use outline::{OutlineKernels, SplitReductions};

@@ -4,7 +4,7 @@
 //! gives its attribute and a terminator hands its operands to the op around it.
 //!
 //! ```
-//! use ptxir_core::{Context, Ir, Type};
+//! use ptxir_core::Type;
 //! use ptxir_dialects::interpreter::{Array, Interpreter};
 //!
 //! let text = "func.func @main(%x: memref<2xf32>) -> f32 {
@@ -13,8 +13,7 @@
 //!   %product = arith.mulf %a, %b : f32
 //!   return %product : f32
 //! }";
-//! let mut ir = Ir::new(Context::new(ptxir_dialects::registry()));
-//! let module = ptxir_parser::parse(&mut ir, "a.mlir", text, &Default::default())?;
+//! let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "a.mlir", text)?;
 //! let x = Array::from_numbers(&ir, Type::F32, &[2], [1.5, 4.0])?;
 //! let outcome = Interpreter::new(&ir, module).call("main", &[x.into()])?;
 //! assert_eq!(outcome.results[0].numbers(), [6.0]);

@@ -9,13 +9,8 @@ mod tensors;
 use ptxir_core::{Context, Diagnostic, Ir, Op, Registry};
 use ptxir_dialects::interpreter::{Datum, FaultKind, Interpreter};
 
-fn read_with(mut registry: Registry, text: &str) -> (Ir, Op) {
-    ptxir_parser::register(&mut registry);
-    let mut ir = Ir::new(Context::new(registry));
-    let module = ptxir_parser::parse(&mut ir, "test", text, &Default::default());
-    let module = module.and_then(|module| ptxir_core::verify(&ir, module).map(|()| module));
-    let module = module.unwrap_or_else(|error| panic!("{}", ptxir_parser::render(&ir, &error, &[("test", text)])));
-    (ir, module)
+fn read_with(registry: Registry, text: &str) -> (Ir, Op) {
+    ptxir_parser::load(&Context::new(registry), "test", text).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Runs `@main`, which may use `%c0` to `%c4` and `%true` if `text` says `CONSTANTS`.

@@ -3,6 +3,8 @@
 mod run;
 mod text;
 
+use std::sync::Arc;
+
 use ptxir_core::Declared;
 use ptxir_core::builtin::Module;
 pub use run::{Observer, Outcome, RunOptions};
@@ -21,7 +23,7 @@ pub struct PassManager {
 }
 
 enum Step {
-    Pass(Box<dyn AnyPass>),
+    Pass(Arc<dyn AnyPass>),
     Nested(PassManager),
 }
 
@@ -53,7 +55,7 @@ impl PassManager {
             Some(anchor) => self.nest(anchor),
             None => self,
         };
-        pipeline.steps.push(Step::Pass(pass));
+        pipeline.steps.push(Step::Pass(pass.into()));
     }
 
     /// The op that a pass needs, unless this pipeline may run on it.
@@ -70,6 +72,18 @@ impl PassManager {
         }
         let Some(Step::Nested(nested)) = self.steps.last_mut() else { unreachable!("the last step is nested") };
         nested
+    }
+
+    /// The name of each pass, in order, with a pipeline that runs it alone, nested as it is here.
+    pub fn split(&self) -> Vec<(&'static str, PassManager)> {
+        let alone = |step| Self { anchor: self.anchor.clone(), steps: vec![step] };
+        let parts = |step: &Step| match step {
+            Step::Pass(pass) => vec![(pass.info().name, alone(Step::Pass(pass.clone())))],
+            Step::Nested(nested) => {
+                nested.split().into_iter().map(|(name, part)| (name, alone(Step::Nested(part)))).collect()
+            }
+        };
+        self.steps.iter().flat_map(parts).collect()
     }
 
     /// Whether it has no steps.

@@ -81,7 +81,7 @@ impl PassManager {
                     format!("'{name}' runs on '{needed}', not on '{anchor}'; write '{needed}({name})'"),
                 );
             }
-            self.steps.push(Step::Pass(pass));
+            self.steps.push(Step::Pass(pass.into()));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ use crate::{READ_ONLY, kernel_name};
 pub(crate) const MOST_LEVELS: usize = 32;
 
 /// How a buffer holds elements of this type, if it can.
-pub(crate) fn dtype(element: Type) -> Option<DType> {
+pub fn dtype(element: Type) -> Option<DType> {
     Some(match element {
         Type::I1 => DType::I1,
         Type::I8 => DType::I8,
@@ -47,6 +47,11 @@ pub(crate) fn program(ir: &Ir, module: Op, host: Option<Func>, ptx: String) -> R
 }
 
 type Constants = BTreeMap<String, Arc<[u8]>>;
+
+/// Whether argument number `index` is marked as one that nothing writes.
+pub fn is_read_only(ir: &Ir, func: Func, index: usize) -> bool {
+    func.arg_attrs(ir).is_some_and(|marks| marks[index].entry(ir, READ_ONLY).is_some())
+}
 
 /// Marks the arguments that are tensors as read-only, which their types no longer say once they are memrefs.
 pub(crate) fn mark_tensor_arguments(ir: &mut Ir, host: Func) {
@@ -79,8 +84,7 @@ fn plan(ir: &Ir, host: Func) -> Result<(Plan, Constants)> {
         levels: 0,
     };
     for (index, &argument) in ir.arguments(entry).iter().enumerate() {
-        let is_read_only = host.arg_attrs(ir).is_some_and(|marks| marks[index].entry(ir, READ_ONLY).is_some());
-        reader.argument(index, argument, is_read_only)?;
+        reader.argument(index, argument, is_read_only(ir, host, index))?;
     }
     for (index, &result) in ir.operands(end).iter().enumerate() {
         let is_fresh =

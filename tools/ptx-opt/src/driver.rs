@@ -1,6 +1,7 @@
 //! The way of an input: parse, verify, run the passes, emit.
 
-use ptxir_backend::plan::Program;
+use ptx_run::{CheckOptions, Checker};
+use ptxir_backend::plan::{Program, read_tensors};
 use ptxir_core::{Context, Diagnostic, Ir, Op, Result, verify};
 use ptxir_parser::{ParseOptions, PrintOptions};
 use ptxir_passes::{PassManager, RunOptions};
@@ -21,17 +22,20 @@ pub(crate) struct Driver<'a> {
     instruments: Instruments<'a>,
     /// What was compiled, when a plan is to be written beside the PTX.
     program: Option<Program>,
+    /// What runs the part between passes, if that is wanted.
+    checker: Option<Checker>,
 }
 
 impl<'a> Driver<'a> {
     pub(crate) fn new(context: Context, options: &'a Options, pipeline: &'a PassManager, source: &'a Source) -> Self {
         let instruments = Instruments::new(&options.watching, print_options(options));
-        Self { context, options, pipeline, source, instruments, program: None }
+        Self { context, options, pipeline, source, instruments, program: None, checker: None }
     }
 
     /// Processes every part, even after one has failed. Standard output then still gets the others; a file does not.
     pub(crate) fn run(mut self) -> Result<(), Error> {
         let options = self.options;
+        let check_options = check_options(options)?;
         let (mut outputs, mut succeeded) = (Vec::new(), true);
         for part in self.source.parts(options.reading.split_input_file.as_deref()) {
             // A context of its own keeps one part's resources from the next.
@@ -40,7 +44,7 @@ impl<'a> Driver<'a> {
             }
             let mut ir = Ir::new(self.context.clone());
             ir.set_wants_remarks(options.watching.remarks);
-            let outcome = self.process(&mut ir, part);
+            let outcome = self.process(&mut ir, part, check_options.as_ref());
             let mut diagnostics = ir.take_reports();
             diagnostics.extend(outcome.as_ref().err().cloned());
             succeeded &= self.report(part, diagnostics, outcome.is_ok());
@@ -59,7 +63,7 @@ impl<'a> Driver<'a> {
         if succeeded { Ok(()) } else { Err(Error::Reported) }
     }
 
-    fn process(&mut self, ir: &mut Ir, part: Part) -> Result<String> {
+    fn process(&mut self, ir: &mut Ir, part: Part, checking: Option<&CheckOptions>) -> Result<String> {
         let (options, name) = (self.options, &self.source.name);
         let mut parsing = parse_options(options);
         parsing.first_line = part.first_line;
@@ -69,11 +73,17 @@ impl<'a> Driver<'a> {
         if options.checking.verify_roundtrip {
             self.check_round_trip(ir, root)?;
         }
+        self.checker = checking.map(|checking| Checker::new(ir, root, checking)).transpose()?;
         self.run_passes(self.pipeline, ir, root)?;
         self.emit(ir, root).map_err(explain_stablehlo)
     }
 
     fn run_passes(&mut self, pipeline: &PassManager, ir: &mut Ir, root: Op) -> Result<()> {
+        if let Some(mut checker) = self.checker.take() {
+            checker.run(pipeline, ir, root, |one_pass, ir| self.run_passes(one_pass, ir, root))?;
+            self.checker = Some(checker);
+            return Ok(());
+        }
         let mut running = RunOptions::default();
         running.verify_each = self.options.checking.verify_each;
         running.threads = usize::from(self.options.mlir_disable_threading);
@@ -142,6 +152,13 @@ impl<'a> Driver<'a> {
         output::log(&ptxir_parser::render_all(&self.context, &diagnostics, &[(&self.source.name, &self.source.text)]));
         succeeded
     }
+}
+
+fn check_options(options: &Options) -> Result<Option<CheckOptions>, Error> {
+    let mut checking = CheckOptions::default();
+    (checking.entry, checking.tolerance) = (options.compiling.entry.clone(), options.checking.check_tolerance);
+    checking.inputs = options.checking.check_inputs.as_deref().map(read_tensors).transpose().map_err(Error::Inputs)?;
+    Ok(options.checking.check_each.then_some(checking))
 }
 
 fn parse_options(options: &Options) -> ParseOptions {

@@ -17,6 +17,8 @@ pub(crate) enum Error {
     NotText { name: String, line: usize, column: usize, message: &'static str },
     #[error("error: cannot write '{}': {}", .0.path.display(), .0.cause)]
     Write(FileError),
+    #[error("error: {0}")]
+    Inputs(FileError),
     #[error("error: cannot start a thread: {0}")]
     Thread(io::Error),
     /// The diagnostics are on standard error already.

@@ -130,6 +130,15 @@ pub(crate) struct Checking {
     /// Check that the input reads back the same from its custom and generic forms
     #[arg(long)]
     pub(crate) verify_roundtrip: bool,
+    /// Run the function after each pass, and name the first pass that changes a result
+    #[arg(long)]
+    pub(crate) check_each: bool,
+    /// The inputs for --check-each [default: seeded ones]
+    #[arg(long, value_name = "FILE.safetensors", requires = "check_each")]
+    pub(crate) check_inputs: Option<PathBuf>,
+    /// The relative tolerance of --check-each [default: by the narrowest float type]
+    #[arg(long, value_name = "X", requires = "check_each", value_parser = ptx_run::Tolerance::parse_bound)]
+    pub(crate) check_tolerance: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

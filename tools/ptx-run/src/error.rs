@@ -62,6 +62,12 @@ pub enum Error {
     /// The simulator stopped a kernel.
     #[error(transparent)]
     Simulator(#[from] ptx_sim::Error),
+    /// MLIR cannot be read, or the interpreter found a fault in it. Displays as `FILE:LINE:COL: error: ...`.
+    #[error("{0}")]
+    Text(String),
+    /// The interpreter stopped at one of its limits. Displays in the same way.
+    #[error("{0}")]
+    InterpreterLimit(String),
     /// There is no GPU that can be used; the string says why.
     #[error("error: no GPU: {0}")]
     NoGpu(String),

@@ -1,4 +1,4 @@
-//! Runs PTX and its launch plan on a GPU or on the simulator.
+//! Runs PTX and its launch plan on a GPU or on the simulator, and MLIR on the interpreter.
 //!
 //! ```
 //! use ptx_run::{Simulator, random_inputs, run};
@@ -25,6 +25,7 @@ mod data;
 mod device;
 mod error;
 mod execution;
+mod interpreted;
 mod values;
 
 pub use data::compare::{Mismatch, Tolerance, compare};
@@ -36,3 +37,4 @@ pub use device::sim::Simulator;
 pub use device::{Device, Dispatch, Param};
 pub use error::Error;
 pub use execution::{check_memory, run};
+pub use interpreted::{CheckOptions, Checker, Interpreted};

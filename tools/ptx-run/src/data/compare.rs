@@ -17,6 +17,11 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// Reads a relative or absolute bound from a command line.
+    pub fn parse_bound(text: &str) -> Result<f64, &'static str> {
+        text.parse().ok().filter(|value| *value >= 0.0).ok_or("a number of at least 0 is needed")
+    }
+
     /// A tolerance of these parts.
     pub fn new(rtol: Option<f64>, atol: Option<f64>) -> Self {
         Self { rtol, atol }

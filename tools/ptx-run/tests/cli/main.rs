@@ -1,5 +1,7 @@
 //! Runs the `ptx-run` binary on a two-launch program that computes `10 * x + 3`.
 
+mod checker;
+mod interpreter;
 mod refusals;
 mod runs;
 

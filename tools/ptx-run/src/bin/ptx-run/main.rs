@@ -10,9 +10,9 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use indicatif::ProgressBar;
-use ptx_run::{Device, Error, Gpu, Simulator, TensorFiles, Tolerance};
+use ptx_run::{Device, Error, Gpu, Interpreted, Simulator, TensorFiles, Tolerance};
 use ptxir_backend::CompileOptions;
-use ptxir_backend::plan::{Buffer, FileError, Program, Tensors, read_text, write_file};
+use ptxir_backend::plan::{Buffer, FileError, Plan, Program, Tensors, read_text, write_file};
 
 use options::{DeviceKind, Options};
 
@@ -31,14 +31,50 @@ fn main() -> ExitCode {
 }
 
 fn execute(options: &Options) -> Result<(), Failure> {
+    if matches!(options.device, Some(DeviceKind::Interp)) {
+        return interpret(options);
+    }
     let bar = report::progress_bar();
     let mut target = Target::choose(options, &bar)?;
     let program = load(options, target.arch())?;
     program.log.lines().for_each(note);
-    let plan = &program.plan;
+    ptx_run::check_memory(target.device(), &program.plan)?;
+    run_on_files(options, &program.plan, |inputs| {
+        let results = ptx_run::run(target.device(), &program, inputs);
+        bar.finish_and_clear();
+        let results = results?;
+        let measures = match (&mut target, options.time) {
+            (Target::Simulator(simulator), _) if options.stats => report::stats(simulator.stats()),
+            (Target::Gpu(gpu), Some(runs)) => report::timing(gpu.time(&program, inputs, runs)?, gpu.name()),
+            _ => String::new(),
+        };
+        Ok((results, measures))
+    })
+}
 
+fn interpret(options: &Options) -> Result<(), Failure> {
+    let file = &options.file;
+    if options.plan.is_some() || file.extension().is_some_and(|extension| extension == "ptx") {
+        return Err("error: --device=interp runs MLIR; PTX needs --device=sim or --device=cuda".into());
+    }
+    if options.stats || options.time.is_some() {
+        return Err("error: --stats needs --device=sim, and --time needs --device=cuda".into());
+    }
+    let text = read_text(file).map_err(Error::File)?;
+    let function = Interpreted::load(&file.to_string_lossy(), &text, options.entry.as_deref())?;
+    let function = function.with_step_limit(options.step_limit);
+    let memory = Simulator::new().with_memory_limit(options.memory_limit.saturating_mul(1 << 20));
+    ptx_run::check_memory(&memory, function.plan())?;
+    run_on_files(options, function.plan(), |inputs| Ok((function.run(inputs, &mut note)?, String::new())))
+}
+
+/// Gives `run` its inputs, and then writes, shows or compares its results. It also says what it measured.
+fn run_on_files(
+    options: &Options,
+    plan: &Plan,
+    run: impl FnOnce(&Tensors) -> Result<(Tensors, String), Error>,
+) -> Result<(), Failure> {
     // Whatever can be refused is refused before the run, which may be long.
-    ptx_run::check_memory(target.device(), plan)?;
     let output_files = files(&options.outputs, plan.outputs())?;
     options.outputs.iter().try_for_each(|path| check_folder(path))?;
     let expected = files(&options.expect, plan.outputs())?.map(|files| files.read()).transpose()?;
@@ -50,9 +86,7 @@ fn execute(options: &Options) -> Result<(), Failure> {
         None => ptx_run::random_inputs(plan, options.seed),
     };
 
-    let results = ptx_run::run(target.device(), &program, &inputs);
-    bar.finish_and_clear();
-    let results = results?;
+    let (results, measures) = run(&inputs)?;
 
     let mut text = String::new();
     match output_files {
@@ -61,12 +95,7 @@ fn execute(options: &Options) -> Result<(), Failure> {
             plan.outputs().map(|Buffer { name, .. }| format!("{name}: {}\n", ptx_run::summarize(&results[name]))),
         ),
     }
-    match (&mut target, options.time) {
-        (Target::Simulator(simulator), _) if options.stats => text += &report::stats(simulator.stats()),
-        (Target::Gpu(gpu), Some(runs)) => text += &report::timing(gpu.time(&program, &inputs, runs)?, gpu.name()),
-        _ => {}
-    }
-    print(&text, options)?;
+    print(&(text + &measures), options)?;
 
     let Some(expected) = expected else { return Ok(()) };
     let tolerance = Tolerance::new(options.rtol, options.atol);
@@ -123,6 +152,7 @@ impl Target {
             Some(DeviceKind::Cuda) if options.stats => Err("error: --stats needs --device=sim".into()),
             Some(DeviceKind::Sim) => Ok(simulator()),
             Some(DeviceKind::Cuda) => Ok(Self::Gpu(Gpu::open()?)),
+            Some(DeviceKind::Interp) => unreachable!("the interpreter needs no compiled program"),
             None if options.stats => {
                 note("note: running on the simulator, for --stats");
                 Ok(simulator())
@@ -162,9 +192,12 @@ fn explain(failure: &Failure, options: &Options) -> String {
     match failure.downcast_ref() {
         Some(Error::Ptx(_)) if options.plan.is_some() => format!("{file}:{failure}"),
         Some(Error::Ptx(_)) => format!("<PTX of {file}>:{failure}"),
-        Some(Error::Memory { .. }) => format!("{failure}\nnote: --memory-limit sets the simulator's limit"),
+        Some(Error::Memory { .. }) => format!("{failure}\nnote: --memory-limit sets the limit"),
         Some(Error::Simulator(ptx_sim::Error::InstructionLimit { .. }) | Error::TripLimit(_)) => {
             format!("{failure}\nnote: --instruction-limit sets the limit")
+        }
+        Some(Error::InterpreterLimit(text)) if text.contains(" steps") => {
+            format!("{failure}\nnote: --step-limit sets the limit")
         }
         _ => failure.to_string(),
     }

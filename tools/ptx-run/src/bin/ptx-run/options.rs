@@ -4,10 +4,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
-use ptx_run::Simulator;
+use ptx_run::{Interpreted, Simulator, Tolerance};
 use ptx_sim::Machine;
 
-/// Runs an MLIR program, or PTX with its launch plan, on a GPU or a simulator.
+/// Runs an MLIR program, or PTX with its launch plan, on a GPU, a simulator or an interpreter.
 #[derive(Parser)]
 #[command(version, override_usage = "ptx-run FILE.mlir [OPTIONS]\n       ptx-run K.ptx --plan K.json [OPTIONS]")]
 pub(crate) struct Options {
@@ -55,11 +55,11 @@ pub(crate) struct Options {
     pub(crate) expect: Vec<PathBuf>,
 
     /// The relative tolerance of --expect [default: by element type]
-    #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance, help_heading = "Data")]
+    #[arg(long, value_name = "X", requires = "expect", value_parser = Tolerance::parse_bound, help_heading = "Data")]
     pub(crate) rtol: Option<f64>,
 
     /// The absolute tolerance of --expect [default: by element type]
-    #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance, help_heading = "Data")]
+    #[arg(long, value_name = "X", requires = "expect", value_parser = Tolerance::parse_bound, help_heading = "Data")]
     pub(crate) atol: Option<f64>,
 
     /// Run on the simulator, and count launches, instructions, memory sectors and bank conflicts
@@ -74,6 +74,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "MiB", default_value_t = Simulator::DEFAULT_MEMORY_LIMIT >> 20, help_heading = "Simulator")]
     pub(crate) memory_limit: u64,
 
+    /// Stop after this many ops
+    #[arg(long, value_name = "N", default_value_t = Interpreted::DEFAULT_STEP_LIMIT, help_heading = "Interpreter")]
+    pub(crate) step_limit: u64,
+
     /// Run on the GPU, and print the median time of N runs with a cold L2 cache
     #[arg(long, value_name = "N", help_heading = "GPU")]
     pub(crate) time: Option<NonZeroU32>,
@@ -83,10 +87,8 @@ pub(crate) struct Options {
 pub(crate) enum DeviceKind {
     /// The simulator, which also finds races and memory faults
     Sim,
+    /// The reference interpreter, which runs MLIR without compiling it
+    Interp,
     /// The first NVIDIA GPU
     Cuda,
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value| *value >= 0.0).ok_or("a number of at least 0 is needed")
 }
