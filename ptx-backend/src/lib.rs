@@ -5,6 +5,7 @@
 //! them, and `host` reads the [`plan`] off what is left.
 
 mod access;
+mod digits;
 mod drawing;
 mod emit;
 mod entry;
@@ -16,6 +17,7 @@ mod outline;
 mod pipeline;
 pub mod plan;
 mod schedule;
+mod temporaries;
 mod tensor_maps;
 
 pub use drawing::draw;
@@ -31,6 +33,7 @@ use ptxir_dialects::func::Func;
 pub use ptxir_dialects::ptx::Arch;
 use ptxir_passes::PassRegistry;
 pub use schedule::ScheduleKernels;
+pub use temporaries::ShareTemporaries;
 pub use tensor_maps::HoistTensorMaps;
 
 /// Marks a function as a kernel.
@@ -50,7 +53,7 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
 pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
-    passes.add::<ExpandMath>().add::<HoistTensorMaps>();
+    passes.add::<ExpandMath>().add::<HoistTensorMaps>().add::<ShareTemporaries>();
 }
 
 /// A registry with every pass of ptxir.

@@ -9,7 +9,7 @@ use ptxir_passes::transforms::{Canonicalize, Cse, DeriveMerges, FuseMapReduce, I
 
 use crate::entry::{EnableFastMath, SelectEntry, SetTarget, hosts};
 use crate::plan::Program;
-use crate::{ConvertToPtx, ExpandMath, OutlineKernels, ScheduleKernels, SplitReductions, emit, host};
+use crate::{ConvertToPtx, ExpandMath, OutlineKernels, ScheduleKernels, ShareTemporaries, SplitReductions, emit, host};
 
 /// What to compile, and for what.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +59,7 @@ pub fn pipeline(options: &CompileOptions) -> PassManager {
     passes.add(options.schedule.clone());
 
     let kernels = passes.nest("func.func");
-    kernels.add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
+    kernels.add(ShareTemporaries {}).add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
     kernels.add(Canonicalize::default()).add(Cse::default());
     let mut to_branches = ConvertScfToCf::default();
     to_branches.only_with = Some(crate::KERNEL.to_owned());

@@ -9,7 +9,7 @@ mod slices;
 
 pub use creation::{Concat, Empty, FromElements, Generate, Pad, Splat, Yield};
 pub use elements::{Extract, Gather, Insert, Scatter};
-pub use map_reduce::{LoopIndex, MapReduce, MapReduceDescription, Slot, inverse_map};
+pub use map_reduce::{Extent, LoopIndex, MapReduce, MapReduceDescription, Slot, fixed_part, inverse_map};
 use ptxir_core::interfaces::Folded;
 use ptxir_core::{Attr, Dialect, Ir, Registry, Value};
 pub(crate) use semantics::insert_slice;

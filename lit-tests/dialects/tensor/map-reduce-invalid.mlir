@@ -21,7 +21,7 @@ func.func @f(%a: tensor<4xf32>) {
 // -----
 
 func.func @f(%a: tensor<?xf32>) {
-  // expected-error @below {{expects extra #0 to be a tensor of static shape, or a scalar}}
+  // expected-error @below {{expects the map of extra #0 to pair each dynamic axis with one dynamic loop}}
   tensor.map_reduce parallel(i < 4) ins(%x = %a[i] : tensor<?xf32>) {
     tensor.yield
   }

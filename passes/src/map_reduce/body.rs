@@ -1,8 +1,8 @@
 //! One body of a `tensor.map_reduce` under construction.
 
 use ptxir_core::affine::{AffineExpr, AffineMap, IndexExpr};
-use ptxir_core::{Block, Builder, Ir, Mapping, Op, Type, Value};
-use ptxir_dialects::tensor::{Extract, LoopIndex, MapReduce, Slot, Yield};
+use ptxir_core::{Block, Builder, DYNAMIC, Ir, Mapping, Op, Type, Value};
+use ptxir_dialects::tensor::{Extent, Extract, LoopIndex, MapReduce, Slot, Yield};
 use ptxir_dialects::{affine, arith, linalg};
 use rustc_hash::FxHashMap;
 
@@ -28,6 +28,10 @@ impl Coordinate {
     pub(crate) fn as_affine(&self) -> Option<&IndexExpr> {
         if let Self::Affine(expr) = self { Some(expr) } else { None }
     }
+
+    pub(crate) fn as_constant(&self) -> Option<i64> {
+        self.as_affine()?.as_constant()
+    }
 }
 
 impl From<i64> for Coordinate {
@@ -39,6 +43,8 @@ impl From<i64> for Coordinate {
 /// A block that runs at each point of some loops, with an argument for each slot that it has read.
 pub(crate) struct Body {
     pub(crate) block: Block,
+    pub(crate) loops: Vec<Extent>,
+    /// The loops' extents as a shape has them.
     pub(crate) extents: Vec<i64>,
     /// Each slot with its argument, which may have lost its uses.
     pub(crate) slots: Vec<(Slot, Value)>,
@@ -50,9 +56,9 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    pub(crate) fn new(block: Block, extents: &[i64]) -> Self {
-        let (arguments, affine) = Default::default();
-        Self { block, extents: extents.to_vec(), slots: Vec::new(), gathers: Vec::new(), arguments, affine }
+    pub(crate) fn new(block: Block, loops: &[Extent]) -> Self {
+        let (slots, gathers, arguments, affine) = Default::default();
+        Self { block, loops: loops.to_vec(), extents: Extent::split(loops).0, slots, gathers, arguments, affine }
     }
 
     /// The body's own loop point.
@@ -75,6 +81,29 @@ impl Body {
                 value
             }
         }
+    }
+
+    pub(crate) fn extent(&mut self, b: &mut Builder, extent: Extent) -> Coordinate {
+        match extent {
+            Extent::Fixed(number) => number.into(),
+            Extent::Dynamic(size) => Coordinate::Computed(self.read(b, size, &[])),
+        }
+    }
+
+    /// The number of the body's point among those of its loops from `first` on, in row-major order.
+    pub(crate) fn position(&mut self, b: &mut Builder, first: usize) -> Coordinate {
+        let [outer, extent, index] = [0, 1, 2].map(AffineExpr::Dim);
+        let (step, mut position) = (outer * extent + index, Coordinate::from(0));
+        for (dim, index) in self.point().into_iter().enumerate().skip(first) {
+            position = match position.as_constant() {
+                Some(0) => index,
+                _ => {
+                    let extent = self.extent(b, self.loops[dim]);
+                    self.compute(b, &step, &[position, extent, index])
+                }
+            };
+        }
+        position
     }
 
     /// An expression with `point` for its dimensions.
@@ -100,21 +129,43 @@ impl Body {
 
     /// One element of a tensor from outside the body, or a scalar from there.
     pub(crate) fn read(&mut self, b: &mut Builder, source: Value, cell: &[Coordinate]) -> Value {
-        self.read_without_gather(b, source, cell).unwrap_or_else(|| {
-            let indices: Vec<Value> = cell.iter().map(|at| self.value(b, at)).collect();
-            let gather = Extract::build(b, source, &indices);
-            self.gathers.push(gather);
-            gather.result(b)
-        })
+        self.read_without_gather(b, source, cell).unwrap_or_else(|| self.gather(b, source, cell))
     }
 
-    /// What a slot of another body gives at one of that body's points.
+    /// What a slot of another body gives at one of that body's points. Where the point has a dynamic loop of this body,
+    /// the two loops must have one size.
     pub(crate) fn read_slot(&mut self, b: &mut Builder, slot: &Slot, point: &[Coordinate]) -> Value {
         let cell = self.apply(b, &slot.map, point);
-        self.read(b, slot.source, &cell)
+        self.add_slot(b, slot.source, &cell).unwrap_or_else(|| self.gather(b, slot.source, &cell))
+    }
+
+    fn gather(&mut self, b: &mut Builder, source: Value, cell: &[Coordinate]) -> Value {
+        let indices: Vec<Value> = cell.iter().map(|at| self.value(b, at)).collect();
+        let gather = Extract::build(b, source, &indices);
+        self.gathers.push(gather);
+        gather.result(b)
+    }
+
+    /// What a slot's argument reads. Any other value stands for itself.
+    pub(crate) fn outside(&self, value: Value) -> Value {
+        self.slots.iter().find(|&&(_, argument)| argument == value).map_or(value, |(slot, _)| slot.source)
+    }
+
+    /// The loop that a coordinate is the index of, if it is a dynamic one.
+    pub(crate) fn dynamic_loop(&self, at: &Coordinate) -> Option<Extent> {
+        let dim = at.as_affine()?.to_affine().as_dim()?;
+        (self.extents[dim] == DYNAMIC).then(|| self.loops[dim])
     }
 
     pub(super) fn read_without_gather(&mut self, b: &mut Builder, source: Value, cell: &[Coordinate]) -> Option<Value> {
+        if shape(b, source).contains(&DYNAMIC) {
+            let spans = |(axis, at)| matches!(axis, Extent::Fixed(_)) || self.dynamic_loop(at) == Some(axis);
+            Extent::of(b, source)?.into_iter().zip(cell).all(spans).then_some(())?;
+        }
+        self.add_slot(b, source, cell)
+    }
+
+    fn add_slot(&mut self, b: &mut Builder, source: Value, cell: &[Coordinate]) -> Option<Value> {
         let element = b.ty(source).element_or_self(b);
         let source =
             b.producer::<Extract>(source).filter(|op| op.indices(b).is_empty()).map_or(source, |op| op.tensor(b));

@@ -3,7 +3,7 @@
 use ptxir_core::affine::AffineMap;
 use ptxir_core::{Attr, Block, Builder, InsertPoint, Ir, Op, Type, Value, View};
 use ptxir_dialects::arith;
-use ptxir_dialects::tensor::{MapReduce, MapReduceDescription, Slot};
+use ptxir_dialects::tensor::{Extent, MapReduce, MapReduceDescription, Slot};
 
 use super::Body;
 
@@ -51,7 +51,7 @@ impl Output {
 
 impl Draft {
     /// A pointwise op with an empty body and no outputs.
-    pub(crate) fn pointwise(ir: &mut Ir, parallel: &[i64]) -> Self {
+    pub(crate) fn pointwise(ir: &mut Ir, parallel: &[Extent]) -> Self {
         Self { fold: None, post: Body::new(ir.new_block(), parallel), outputs: Vec::new() }
     }
 
@@ -59,10 +59,11 @@ impl Draft {
     /// its results and holds the blocks, but uses no slot source, until [`replace`](Self::replace).
     pub(crate) fn open(ir: &mut Ir, op: MapReduce) -> Self {
         let description = op.description(ir);
-        let count = description.inits.len();
-        let post = open_body(ir, op, op.post_block(ir), &description.parallel, count, &description.extras);
+        let (count, loops) = (description.inits.len(), op.loops(ir));
+        let parallel = &loops[..description.parallel.len()];
+        let post = open_body(ir, op, op.post_block(ir), parallel, count, &description.extras);
         let fold = (!op.is_pointwise(ir)).then(|| {
-            let combine = open_body(ir, op, op.combine_block(ir), &op.extents(ir), count, &description.inputs);
+            let combine = open_body(ir, op, op.combine_block(ir), &loops, count, &description.inputs);
             let merge = op.merge_block(ir);
             let accumulator = |(index, init): (usize, &Slot)| Accumulator {
                 init: init.clone(),
@@ -110,6 +111,7 @@ impl Draft {
         let parallel = self.post.extents.clone();
         let description = MapReduceDescription {
             reduction: self.fold.as_ref().map_or(Vec::new(), |fold| fold.combine.extents[parallel.len()..].to_vec()),
+            sizes: Extent::split(&self.fold.as_ref().map_or(&self.post, |fold| &fold.combine).loops).1,
             inits: accumulators.iter().map(|accumulator| without_splat(b, &accumulator.init)).collect(),
             results: self.outputs.iter().map(|output| (output.ty, output.map.clone())).collect(),
             identities: merge.map(|_| in_merge().map(|arguments| arguments.identity).collect()),
@@ -138,8 +140,8 @@ impl Draft {
 }
 
 /// The body in a block whose slots are read anew, which merges equal ones and drops those of constants.
-fn open_body(ir: &mut Ir, op: MapReduce, block: Block, extents: &[i64], first: usize, slots: &[Slot]) -> Body {
-    let mut body = Body::new(block, extents);
+fn open_body(ir: &mut Ir, op: MapReduce, block: Block, loops: &[Extent], first: usize, slots: &[Slot]) -> Body {
+    let mut body = Body::new(block, loops);
     let (start, location, point) = (InsertPoint::start(ir, block), ir.location(op), body.point());
     for (index, slot) in slots.iter().enumerate() {
         let element = body.read_slot(&mut Builder::new(ir, start, location), slot, &point);

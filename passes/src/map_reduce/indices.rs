@@ -5,7 +5,7 @@ use ptxir_core::interfaces::Folded;
 use ptxir_core::{Builder, Ir, Op, Trait, Type, Value};
 use ptxir_dialects::affine::Apply;
 use ptxir_dialects::arith::{self, *};
-use ptxir_dialects::tensor::{Extract, LoopIndex};
+use ptxir_dialects::tensor::{Extent, Extract, LoopIndex};
 
 use super::body::{Body, Coordinate, DIVISION_LIMIT};
 
@@ -40,6 +40,9 @@ impl Body {
             Some(Folded::Constant(constant)) => return arith::materialize(b, constant, ty),
             None => {}
         }
+        if let Some(select) = b.cast::<Select>(op) {
+            return self.idle_broadcast(b, select);
+        }
         if let Some(compare) = b.cast::<CmpI>(op) {
             let holds = self.settle(b, compare)?;
             return Some(arith::int(b, Type::I1, holds.into()));
@@ -53,6 +56,16 @@ impl Body {
         }
         self.affine.insert(result, expr);
         None
+    }
+
+    /// `size == 1 ? 0 : i` is `i` in a loop of that size. PyTorch broadcasts dynamic axes so.
+    fn idle_broadcast(&self, ir: &Ir, select: Select) -> Option<Value> {
+        let &[condition, zero, index] = ir.operands(select) else { return None };
+        let extent = self.dynamic_loop(&self.coordinate(ir, index)).filter(|_| ir.constant_int(zero) == Some(0))?;
+        let test =
+            ir.producer::<CmpI>(self.outside(condition)).filter(|test| test.predicate(ir) == IntPredicate::Eq)?;
+        (Extent::Dynamic(self.outside(test.lhs(ir))) == extent && ir.constant_int(test.rhs(ir)) == Some(1))
+            .then_some(index)
     }
 
     /// The op's result, read as a signed number, provided that it does not wrap.

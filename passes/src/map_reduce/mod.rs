@@ -13,16 +13,24 @@ pub(crate) use body::{Body, Coordinate};
 pub(crate) use draft::{Accumulator, Draft, Fold, MergeArguments, Output};
 pub(crate) use indices::holds;
 pub(crate) use monoid::{Monoid, Updates, drop_promises, has_identities};
-use ptxir_core::{Block, Builder, Ir, Location, Op, Trait, Type, Value, View};
+use ptxir_core::{Block, Builder, DYNAMIC, Ir, Location, Op, Trait, Type, Value, View};
 use ptxir_dialects::cf::Assert;
 use ptxir_dialects::tensor::{self, MapReduce};
 
 /// The most cells in a tensor, or points in an op. Index arithmetic cannot overflow below it.
 pub(crate) const POINT_LIMIT: i64 = 1 << 52;
 
-/// The number of points in a box, or `i64::MAX` if that is more.
+/// What costs take a dynamic extent to be.
+const TYPICAL_SIZE: i64 = 256;
+
+/// The number of points in a box, or `i64::MAX` if that is more. With dynamic extents it is an estimate.
 pub(crate) fn points(extents: &[i64]) -> i64 {
-    extents.iter().fold(1, |count, &extent| count.saturating_mul(extent))
+    extents.iter().fold(1, |count, &extent| count.saturating_mul(if extent == DYNAMIC { TYPICAL_SIZE } else { extent }))
+}
+
+/// The number of points in a box whose dynamic extents are 1.
+pub(crate) fn fixed_points(extents: &[i64]) -> i64 {
+    points(&tensor::fixed_part(extents))
 }
 
 /// The extents of a ranked tensor. A scalar has none.
@@ -35,8 +43,8 @@ pub(crate) fn is_scalar(ir: &Ir, ty: Type) -> bool {
 }
 
 /// Whether a slot can read a value of this type.
-pub(crate) fn is_static(ir: &Ir, ty: Type) -> bool {
-    let is_sized = || ty.is_tensor(ir) && ty.static_shape(ir).is_some_and(|shape| points(shape) <= POINT_LIMIT);
+pub(crate) fn is_readable(ir: &Ir, ty: Type) -> bool {
+    let is_sized = || ty.is_tensor(ir) && ty.shape(ir).is_some_and(|shape| fixed_points(shape) <= POINT_LIMIT);
     is_scalar(ir, ty) || is_sized() && is_scalar(ir, ty.element_or_self(ir))
 }
 
@@ -46,7 +54,7 @@ pub(crate) fn is_scalar_code(ir: &Ir, op: Op) -> bool {
     is_harmless
         && !ir.is::<MapReduce>(op)
         && ir.results(op).all(|result| is_scalar(ir, ir.ty(result)))
-        && ir.operands(op).iter().all(|&operand| is_static(ir, ir.ty(operand)))
+        && ir.operands(op).iter().all(|&operand| is_readable(ir, ir.ty(operand)))
 }
 
 pub(crate) fn holds_only_scalar_code(ir: &Ir, op: impl View) -> bool {
@@ -56,8 +64,8 @@ pub(crate) fn holds_only_scalar_code(ir: &Ir, op: impl View) -> bool {
 /// The op as a `tensor.map_reduce` that can become a [`Draft`].
 pub(crate) fn editable(ir: &Ir, op: Op) -> Option<MapReduce> {
     let op = ir.cast::<MapReduce>(op)?;
-    let has_points = (1..=POINT_LIMIT).contains(&points(&op.extents(ir)));
-    let reads_numbers = ir.operands(op).iter().all(|&source| is_static(ir, ir.ty(source)));
+    let has_points = (1..=POINT_LIMIT).contains(&fixed_points(&op.extents(ir)));
+    let reads_numbers = ir.operands(op).iter().all(|&source| is_readable(ir, ir.ty(source)));
     (has_points && reads_numbers && holds_only_scalar_code(ir, op)).then_some(op)
 }
 

@@ -1,24 +1,23 @@
-//! Makes a function's arguments and results fit to be buffers.
+//! Makes a function's results fit to be buffers.
 
 use ptxir_core::affine::AffineMap;
-use ptxir_core::{Builder, Ir, Op, Value};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Value};
+use ptxir_dialects::arith;
 use ptxir_dialects::func::{Call, Func, Return};
-use ptxir_dialects::tensor::{self, Extract, MapReduce, MapReduceDescription, Slot};
+use ptxir_dialects::tensor::{self, Extent, Extract, MapReduce, MapReduceDescription, Slot};
 use rustc_hash::FxHashSet;
 
-/// Scalars become rank-0 tensors, and each result becomes a tensor of its own that a kernel writes.
+/// Each result becomes a tensor of its own that a kernel writes. A scalar has rank 0.
 pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
     let entry = host.entry(ir).expect("only a function with a body is outlined");
     let end = ir.last_op(entry).and_then(|op| ir.cast::<Return>(op)).expect("other terminators were refused");
-    for argument in ir.arguments(entry).to_vec() {
-        if ir.ty(argument).element(ir).is_none() {
-            ir.set_type(argument, ir.tensor_type(&[], ir.ty(argument)));
-        }
-    }
     let mut seen = FxHashSet::default();
     for (index, mut value) in ir.operands(end).to_vec().into_iter().enumerate() {
         if let Some(extract) = ir.producer::<Extract>(value) {
             value = ir.operands(extract)[0];
+        }
+        while let Some(cast) = ir.producer::<tensor::Cast>(value) {
+            value = cast.source(ir);
         }
         let is_computed = ir.defining_op(value).is_some_and(|op| ir.is::<MapReduce>(op) || ir.is::<Call>(op));
         if !ir.ty(value).is_memref(ir) && !(is_computed && seen.insert(value)) {
@@ -35,10 +34,17 @@ pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
 fn copy(b: &mut Builder, source: Value) -> Value {
     let parallel = b.ty(source).shape(b).unwrap_or(&[]).to_vec();
     let (ty, map) = (b.tensor_type(&parallel, b.ty(source).element_or_self(b)), AffineMap::identity(parallel.len()));
+    let known = Extent::of(b, source).map(|extents| Extent::split(&extents).1);
+    let size = |(axis, _)| {
+        let axis = arith::index(b, axis);
+        tensor::Dim::emit(b, source, axis)
+    };
+    let sizes =
+        known.unwrap_or_else(|| (0..).zip(&parallel).filter(|&(_, &extent)| extent == DYNAMIC).map(size).collect());
     let extras = vec![Slot { source, map: map.clone() }];
     let op = MapReduce::create(
         b,
-        &MapReduceDescription { parallel, extras, results: vec![(ty, map)], ..Default::default() },
+        &MapReduceDescription { parallel, sizes, extras, results: vec![(ty, map)], ..Default::default() },
     );
     let post = op.post_block(b);
     let element = b.arguments(post)[0];

@@ -111,6 +111,7 @@ fn fold_part(b: &mut Builder, op: MapReduce, part: Part) -> Result<Vec<Value>> {
         identities: Some(op.identities(b).to_vec()),
         reduction: vec![length],
         extras: Vec::new(),
+        sizes: Vec::new(),
         parallel,
         inits,
     };

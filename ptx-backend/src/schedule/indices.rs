@@ -44,6 +44,16 @@ impl Indices {
         Bounded { index: self.variable(MinSI::emit(b, value, last), extent), in_range }
     }
 
+    /// The same for an extent that may be known only at run time, and is then not 0.
+    pub(super) fn bound_by(&mut self, b: &mut Builder, index: IndexExpr, extent: &IndexExpr) -> Bounded {
+        if let Some(extent) = extent.as_constant() {
+            return self.bound(b, index, extent);
+        }
+        let [value, last] = [&index, &(extent.clone() + -1)].map(|expr| self.value_as(b, expr, Type::I64));
+        let in_range = Some(CmpI::emit(b, value, last, IntPredicate::Sle));
+        Bounded { index: self.variable(MinSI::emit(b, value, last), IndexExpr::LARGEST_EXTENT), in_range }
+    }
+
     /// Whether an index is 0, unless it always is.
     pub(super) fn is_zero(&mut self, b: &mut Builder, index: &IndexExpr) -> Option<Value> {
         (index.as_constant() != Some(0)).then(|| {
@@ -62,7 +72,7 @@ impl Indices {
     }
 
     /// Sums and products may wrap on the way: the result is still right if it fits.
-    fn value_as(&mut self, b: &mut Builder, expr: &IndexExpr, ty: Type) -> Value {
+    pub(super) fn value_as(&mut self, b: &mut Builder, expr: &IndexExpr, ty: Type) -> Value {
         let key = (expr.clone(), ty);
         if let Some(&known) = self.computed.get(&key) {
             return known;

@@ -53,7 +53,7 @@ impl Layout {
                 divides.then(|| [IndexExpr::var(ROW, rows), vector(columns)])
             } else {
                 // A flat group gives the rows that are left over to single threads.
-                let divides = rows % width == 0 || (group.is_flat() && rows > width);
+                let divides = rows % width == 0 || (group.is_flat() && !group.is_dynamic() && rows > width);
                 divides.then(|| [vector(rows), IndexExpr::var(COLUMN, columns)])
             }
         });
@@ -64,7 +64,9 @@ impl Layout {
         // Lanes along the contiguous axis cover at least 128 bytes, as 8 vectors of 16.
         let fewest_lanes = if width >= 4 { 8 } else { WARP };
         let least_row_threads = if along_columns { 1 } else { fewest_lanes.min(power_of_two_above(row_vectors)) };
-        let could_reside = passes > 1 && layout.is_resident(columns, LARGEST_BLOCK / least_row_threads);
+        let could_reside = passes > 1
+            && group.with_dynamic_columns().is_none()
+            && layout.is_resident(columns, LARGEST_BLOCK / least_row_threads);
         let wants_more = |threads: i64| {
             let is_long = threads < USUAL_BLOCK && column_vectors > threads * layout.steps_in_flight();
             (along_columns && (threads < fewest_lanes || is_long))
@@ -143,7 +145,7 @@ pub(crate) struct Split {
 /// How to cut up the one reduction in `group`, if its rows leave most of the GPU idle and it is long.
 pub(crate) fn choose_split(ir: &Ir, group: &Group) -> Option<Split> {
     let columns = group.members[0].columns;
-    if group.rows == 0 || columns == 0 {
+    if group.rows == 0 || columns == 0 || group.is_dynamic() {
         return None;
     }
     let layout = Layout::choose(ir, group, &Traffic::of(ir, group));

@@ -3,9 +3,11 @@
 mod body;
 mod emitter;
 mod indices;
+mod launch;
 mod layout;
 mod merge;
 mod rows;
+mod sizes;
 pub(crate) mod tiles;
 mod traffic;
 mod transpose;
@@ -13,16 +15,15 @@ mod words;
 
 pub(crate) use layout::{Split, choose_split};
 use ptxir_core::builtin::Module;
-use ptxir_core::{Builder, Ir, Op, Result, SymbolTable, Value, View, ensure};
-use ptxir_dialects::func::{Call, Func, Return};
+use ptxir_core::{Builder, DYNAMIC, Ir, Mapping, Op, Result, SymbolTable, Trait, Type, Use, Value, View, ensure};
+use ptxir_dialects::func::{Func, Return};
 use ptxir_dialects::loops::Graph;
-use ptxir_dialects::memref::{Alloc, GetGlobal, Global};
-use ptxir_dialects::ptx::Launch;
-use ptxir_dialects::tensor::MapReduce;
+use ptxir_dialects::tensor::{Extent, Extract, MapReduce};
 use ptxir_passes::{Pass, pass};
 use rustc_hash::FxHashMap;
 
 use self::emitter::Emitter;
+use self::launch::{Scheduled, Versions, launch_kernels, view_as};
 use self::layout::Layout;
 use self::tiles::Tiled;
 use self::traffic::Traffic;
@@ -45,9 +46,12 @@ pass! {
 }
 
 /// The size of a launch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 struct Geometry {
+    /// The fixed part of their number.
     blocks: i64,
+    /// Its other factors. Each is the number of tiles of some size that cover a product of extents.
+    tiled: Vec<(Vec<Extent>, i64)>,
     threads: i64,
     /// Of dynamic shared memory.
     shared_bytes: i64,
@@ -58,17 +62,34 @@ impl Pass for ScheduleKernels {
         let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
         let with_bodies = functions.filter(|&func| func.entry(ir).is_some() && ir.attr(func, BLOCK).is_none());
         let (kernels, hosts): (Vec<Func>, Vec<Func>) = with_bodies.partition(|&func| is_kernel(ir, func));
-        let mut geometries = FxHashMap::default();
+        let (mut scheduled, mut symbols) = (FxHashMap::default(), SymbolTable::new(ir, module));
         for kernel in kernels {
-            geometries.insert(kernel.sym_name(ir).to_owned(), schedule(ir, kernel, self)?);
+            scheduled.insert(kernel.sym_name(ir).to_owned(), versions(ir, kernel, self, &mut symbols)?);
         }
-        let mut symbols = SymbolTable::new(ir, module);
-        hosts.into_iter().try_for_each(|host| launch_kernels(ir, host, &geometries, &mut symbols))
+        hosts.into_iter().try_for_each(|host| launch_kernels(ir, host, &scheduled, &mut symbols))
     }
 }
 
+/// Schedules a kernel, and also a copy for aligned sizes if that gets wider accesses.
+fn versions(ir: &mut Ir, kernel: Func, options: &ScheduleKernels, symbols: &mut SymbolTable) -> Result<Versions> {
+    let has_sizes = ir.children(kernel).any(|op| ir.cast::<MapReduce>(op).is_some_and(|op| !op.sizes(ir).is_empty()));
+    let copy =
+        has_sizes.then(|| Func::unchecked(Builder::before(ir, kernel).insert_clone(kernel, &mut Mapping::new())));
+    let general = schedule(ir, kernel, options, false)?;
+    let aligned = copy.map(|copy| schedule(ir, copy, options, true)).transpose()?.filter(|it| it.width > general.width);
+    match copy {
+        Some(copy) if aligned.is_some() => {
+            copy.set_sym_name(ir, &format!("{}_aligned", kernel.sym_name(ir)));
+            symbols.insert(ir, copy);
+        }
+        Some(copy) => ir.erase_op(copy),
+        None => {}
+    }
+    Ok(Versions { general, aligned })
+}
+
 /// Rewrites a kernel to take its inputs and then its results as memrefs.
-fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels) -> Result<Geometry> {
+fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels, is_aligned: bool) -> Result<Scheduled> {
     let entry = kernel.entry(ir).expect("only kernels with bodies are scheduled");
     let (computations, others): (Vec<Op>, Vec<Op>) = ir.ops(entry).partition(|&op| ir.is::<MapReduce>(op));
     let ops: Vec<MapReduce> = computations.iter().map(|&op| MapReduce::unchecked(op)).collect();
@@ -78,10 +99,15 @@ fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels) -> Result<Geom
     let is_own = |(index, &result): (usize, &Value)| {
         ir.producer::<MapReduce>(result).is_some() && !results[..index].contains(&result)
     };
-    let is_outlined = groups.len() == 1 && ir.is::<Return>(end) && results.iter().enumerate().all(is_own);
+    let is_outlined = groups.len() == 1
+        && ir.is::<Return>(end)
+        && results.iter().enumerate().all(is_own)
+        && others.iter().all(|&op| op == end || ir.has_trait(op, Trait::Constant));
     ensure!(ir, kernel, is_outlined, "must hold one group of 'tensor.map_reduce' ops, as outline-kernels makes it");
     let group = groups.remove(0);
-    let (traffic, tiled) = (Traffic::of(ir, &group), Tiled::of(ir, &ops));
+    let aligned = if is_aligned { sizes::innermost_sizes(ir, &group) } else { Vec::new() };
+    let schedule = Tiled::of(ir, &ops).map_or_else(|| Schedule::choose(ir, &group, &aligned), Schedule::Tiled);
+    let extents = results.iter().filter_map(|&result| Extent::of(ir, result)).collect();
 
     let inputs = ir.arguments(entry).len();
     let location = ir.location(kernel);
@@ -89,10 +115,16 @@ fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels) -> Result<Geom
     for argument in ir.arguments(entry).to_vec() {
         make_memref(ir, argument);
     }
+    let axes = pass_sizes_of_gathered(ir, kernel, &computations);
     ir.set_location(end, location);
-    let geometry = match tiled {
-        Some(tiled) => tiled.emit(ir, end, outputs, options)?,
-        None => emit_graph(&mut Builder::before(ir, end), &group, &traffic, outputs)?,
+    let geometry = match &schedule {
+        Schedule::Tiled(tiled) => tiled.emit(ir, end, outputs, options)?,
+        Schedule::Nothing => Geometry { threads: 32, ..Default::default() },
+        Schedule::Transpose(tiling) => in_graph(ir, end, &group, outputs, |emitter| tiling.emit(emitter))?,
+        Schedule::Rows(layout) => in_graph(ir, end, &group, outputs, |emitter| {
+            emitter.sizes.multiples.extend(aligned.iter().map(|&size| (size, layout.width)));
+            rows::emit(emitter, *layout)
+        })?,
     };
     ensure!(ir, kernel, geometry.blocks <= i32::MAX.into(), "needs more blocks than the limit of 2^31 - 1");
 
@@ -100,79 +132,80 @@ fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels) -> Result<Geom
     ir.erase_ops(&computations);
     let parameters = ir.types(ir.arguments(entry));
     let (read_only, plain) = (ir.dictionary_attr([(ir.ident(READ_ONLY), ir.unit_attr())]), ir.dictionary_attr([]));
-    let marks: Vec<_> = (0..parameters.len()).map(|index| if index < inputs { read_only } else { plain }).collect();
+    let mark = |(index, ty): (usize, &Type)| if index < inputs && ty.is_memref(ir) { read_only } else { plain };
+    let marks: Vec<_> = parameters.iter().enumerate().map(mark).collect();
     kernel.set_function_type(ir, ir.function_type(&parameters, &[]));
-    kernel.set_arg_attrs(ir, (inputs > 0).then_some(&marks));
+    kernel.set_arg_attrs(ir, marks.contains(&read_only).then_some(&marks));
     kernel.set_res_attrs(ir, None);
-    ir.set_attr(kernel, BLOCK, Some(ir.dense_array_attr(ptxir_core::Type::I64, &[geometry.threads, 1, 1])));
-    Ok(geometry)
+    ir.set_attr(kernel, BLOCK, Some(ir.dense_array_attr(Type::I64, &[geometry.threads, 1, 1])));
+    Ok(Scheduled { kernel, geometry, results: extents, axes, aligned, width: schedule.width() })
 }
 
-fn emit_graph(b: &mut Builder, group: &Group, traffic: &Traffic, outputs: FxHashMap<Value, Value>) -> Result<Geometry> {
-    let graph = Graph::create(b, &[]);
-    let block = graph.block(b);
+enum Schedule {
+    Nothing,
+    Tiled(Tiled),
+    Transpose(Tiling),
+    Rows(Layout),
+}
+
+impl Schedule {
+    fn choose(ir: &Ir, group: &Group, aligned: &[Value]) -> Self {
+        if group.rows == 0 {
+            return Self::Nothing;
+        }
+        if group.is_dynamic() {
+            let typical = sizes::typical(ir, group, aligned);
+            return Self::Rows(Layout::choose(ir, &typical, &Traffic::of(ir, &typical)));
+        }
+        let traffic = Traffic::of(ir, group);
+        Tiling::choose(group, &traffic).map_or_else(|| Self::Rows(Layout::choose(ir, group, &traffic)), Self::Transpose)
+    }
+
+    /// What sizes that are taken to be aligned must be multiples of.
+    fn width(&self) -> i64 {
+        if let Self::Rows(layout) = self { layout.width } else { 1 }
+    }
+}
+
+fn in_graph(
+    ir: &mut Ir,
+    end: Op,
+    group: &Group,
+    outputs: FxHashMap<Value, Value>,
+    emit: impl FnOnce(&mut Emitter) -> Geometry,
+) -> Result<Geometry> {
+    let b = &mut Builder::before(ir, end);
+    let block = Graph::create(b, &[]).block(b);
     let mut emitter = Emitter::new(b.inside(block), group, outputs)?;
-    let geometry = if group.rows == 0 {
-        Geometry { blocks: 0, threads: 32, shared_bytes: 0 }
-    } else if let Some(tiling) = Tiling::choose(group, traffic) {
-        tiling.emit(&mut emitter)
-    } else {
-        let layout = Layout::choose(&emitter.b, group, traffic);
-        rows::emit(&mut emitter, layout)
-    };
+    let geometry = emit(&mut emitter);
     emitter.finish();
     Ok(geometry)
 }
 
-fn make_memref(ir: &mut Ir, value: Value) {
+/// A kernel gets only the address of a buffer. A slot knows its sizes from its loops, but a gather needs arguments for
+/// them. Returns the argument and axis that each new one is the size of.
+fn pass_sizes_of_gathered(ir: &mut Ir, kernel: Func, ops: &[Op]) -> Vec<(Value, i64)> {
+    let (entry, location) = (kernel.entry(ir).expect("the kernel has a body"), ir.location(kernel));
+    let mut axes = Vec::new();
+    for buffer in ir.arguments(entry).to_vec() {
+        let is_gather = |ir: &Ir, used: Use| ir.is::<Extract>(used.user);
+        let shape = ir.ty(buffer).shape(ir).unwrap_or(&[]).to_vec();
+        if shape.contains(&DYNAMIC) && ir.uses(buffer).any(|used| is_gather(ir, used)) {
+            let dynamic: Vec<i64> = (0..).zip(&shape).filter(|&(_, &it)| it == DYNAMIC).map(|(axis, _)| axis).collect();
+            let sizes: Vec<Value> = dynamic.iter().map(|_| ir.add_argument(entry, Type::INDEX, location)).collect();
+            let view = view_as(&mut Builder::before(ir, ops[0]), buffer, &Extent::list(&shape, &sizes));
+            ir.replace_uses_if(buffer, view, is_gather);
+            axes.extend(dynamic.into_iter().map(|axis| (buffer, axis)));
+        }
+    }
+    axes
+}
+
+/// Returns the new type.
+fn make_memref(ir: &mut Ir, value: Value) -> Type {
     let ty = ir.ty(value);
     if ty.is_tensor(ir) {
         ir.set_type(value, ir.memref_type(ty.shape(ir).unwrap_or(&[]), ty.element_or_self(ir), None));
     }
-}
-
-/// Gives each tensor of a host function a buffer, and launches the kernels that it calls.
-fn launch_kernels(
-    ir: &mut Ir,
-    host: Func,
-    geometries: &FxHashMap<String, Geometry>,
-    symbols: &mut SymbolTable,
-) -> Result<()> {
-    let entry = host.entry(ir).expect("only functions with bodies launch");
-    crate::host::mark_tensor_arguments(ir, host);
-    for argument in ir.arguments(entry).to_vec() {
-        make_memref(ir, argument);
-    }
-    for op in ir.children(host).collect::<Vec<_>>() {
-        let tensors: Vec<Value> = ir.results(op).filter(|&result| ir.ty(result).is_tensor(ir)).collect();
-        tensors.iter().for_each(|&tensor| make_memref(ir, tensor));
-        let b = &mut Builder::before(ir, op);
-        let types = b.types(&tensors);
-        if let Some(call) = b.cast::<Call>(op)
-            && let Some((kernel, geometry)) = geometries.get_key_value(call.callee(b))
-        {
-            let buffers: Vec<Value> = types.iter().map(|&ty| Alloc::emit(b, &[], &[], ty)).collect();
-            if geometry.blocks > 0 {
-                let arguments = [call.arguments(b), &buffers].concat();
-                Launch::build(b, &[], &arguments, kernel, &[geometry.blocks, 1, 1], &[geometry.threads, 1, 1])
-                    .set_shared_bytes(b, geometry.shared_bytes);
-            }
-            b.replace_op(op, &buffers);
-        } else if let Some(&tensor) = tensors.first() {
-            let contents =
-                b.constant(tensor).ok_or_else(|| b.error(op, "is in no kernel; run outline-kernels first"))?;
-            let global = Global::build(&mut b.at(ptxir_core::InsertPoint::Before(host.op())), "constant", types[0]);
-            global.set_sym_visibility(b, Some("private"));
-            global.set_initial_value(b, Some(contents));
-            global.set_is_constant(b, true);
-            let name = symbols.insert(b, global);
-            let buffer = GetGlobal::emit(b, &name, types[0]);
-            b.replace_op(op, &[buffer]);
-        }
-    }
-    let results = ir.children(host).filter(|&op| ir.is::<Return>(op)).last().map(|end| ir.types(ir.operands(end)));
-    let signature =
-        ir.function_type(&ir.types(ir.arguments(entry)), results.as_deref().unwrap_or(host.signature(ir).1));
-    host.set_function_type(ir, signature);
-    Ok(())
+    ir.ty(value)
 }

@@ -8,20 +8,27 @@ use ptxir_core::{Type, Value};
 use ptxir_dialects::arith::{self, ExtUI, Select};
 use ptxir_dialects::loops::{After, End, Range};
 use ptxir_dialects::ptx::SpecialRegister;
+use ptxir_dialects::tensor::Extent;
 
 use super::Geometry;
 use super::emitter::{Emitter, Point, Vector};
-use super::indices::{Bounded, both, type_for};
+use super::indices::{Bounded, both};
 use super::layout::{Layout, ceil_div};
 use super::merge::{Fold, Place, merge_across_threads};
 use crate::access::{COLUMN, ROW};
 use crate::group::Group;
 
 pub(super) fn emit(emitter: &mut Emitter, layout: Layout) -> Geometry {
-    let (rows, width) = (emitter.group.rows, layout.width_along(ROW));
+    let (group, width) = (emitter.group, layout.width_along(ROW));
     let per_block = layout.row_threads * layout.row_steps;
-    let geometry = Geometry { blocks: ceil_div(rows / width, per_block), threads: layout.threads(), shared_bytes: 0 };
-    let block = emitter.special(SpecialRegister::CtaidX, geometry.blocks);
+    let vectors = group.dynamic_rows.count(&mut emitter.at_run_time(), group.rows).floor_div(width);
+    let blocks = vectors.as_constant().map(|vectors| ceil_div(vectors, per_block));
+    let mut geometry = Geometry { blocks: blocks.unwrap_or(1), threads: layout.threads(), ..Default::default() };
+    if blocks.is_none() {
+        let rows = group.dynamic_rows.sizes().map(Extent::Dynamic).chain([Extent::Fixed(group.rows)]);
+        geometry.tiled.push((rows.collect(), per_block * width));
+    }
+    let block = emitter.special(SpecialRegister::CtaidX, blocks.unwrap_or(i32::MAX.into()));
     let thread = emitter.special(SpecialRegister::TidX, geometry.threads);
     let place = match layout.axis {
         ROW => Place { layout, row: thread.modulo(layout.row_threads), column: thread.floor_div(layout.row_threads) },
@@ -31,12 +38,12 @@ pub(super) fn emit(emitter: &mut Emitter, layout: Layout) -> Geometry {
     };
     for step in 0..layout.row_steps {
         let vector = block.clone() * per_block + &place.row + step * layout.row_threads;
-        let Bounded { index, in_range } = emitter.indices.bound(&mut emitter.b, vector, rows / width);
+        let Bounded { index, in_range } = emitter.indices.bound_by(&mut emitter.b, vector, &vectors);
         let rows = (0..width).map(|lane| index.clone() * width + lane).collect();
         Rows { emitter, place: &place, rows, in_range }.emit();
     }
-    if rows % width != 0 {
-        emit_tail(emitter, &place, block * geometry.threads + &thread, rows % width);
+    if blocks.is_some() && group.rows % width != 0 {
+        emit_tail(emitter, &place, block * geometry.threads + &thread, group.rows % width);
     }
     geometry
 }
@@ -87,7 +94,7 @@ impl Rows<'_, '_> {
         for level in 0..=levels.iter().copied().max().unwrap_or(0) {
             let members = (0..levels.len()).filter(|&member| levels[member] == level);
             let (mut in_passes, once): (Vec<usize>, Vec<usize>) =
-                members.partition(|&member| group.members[member].is_reduction || group.members[member].columns != 1);
+                members.partition(|&member| group.members[member].is_reduction || group.members[member].has_columns());
             for member in once {
                 self.emitter.compute(member, &whole_rows.points, &[]);
                 self.emitter.store(member, &whole_rows);
@@ -111,39 +118,55 @@ impl Rows<'_, '_> {
         let reductions = members.iter().filter(|&&member| group.members[member].is_reduction);
         let mut folds: Vec<Fold> = reductions.map(|&member| self.start(member, rows)).collect();
 
-        let columns = group.members[members[0]].columns;
-        let width = if columns % layout.width_along(COLUMN) == 0 { layout.width_along(COLUMN) } else { 1 };
-        let (vectors, stride) = (columns / width, layout.column_threads);
-        let unroll = layout.steps_in_flight();
-        let trips = if layout.is_resident(columns, stride) { 0 } else { vectors / (stride * unroll) };
-        if trips > 0 {
-            let outer = std::mem::take(&mut self.emitter.tokens);
-            let b = &mut self.emitter.b;
-            let extent = arith::int(b, type_for(&trips.into()), trips);
-            let range = Range::build(b, extent, &Fold::flatten(&folds), &[]);
-            Fold::assign(&mut folds, range.carried(b));
-            let trip = range.index(b);
-            let first = self.emitter.indices.variable(trip, trips) * (stride * unroll) + &self.place.column;
+        let first = &group.members[members[0]];
+        let columns = first.dynamic_columns.count(&mut self.emitter.at_run_time(), first.columns);
+        let width = if columns.is_multiple_of(layout.width_along(COLUMN)) { layout.width_along(COLUMN) } else { 1 };
+        let (vectors, stride, unroll) = (columns.floor_div(width), layout.column_threads, layout.steps_in_flight());
+        let is_resident = columns.as_constant().is_some_and(|columns| layout.is_resident(columns, stride));
+        let trips = if is_resident { 0.into() } else { vectors.floor_div(stride * unroll) };
+        let column = &self.place.column;
+        let vector = |step: IndexExpr| step * stride + column;
+        self.repeat(&trips, &mut folds, |rows, folds, trip| {
             for step in 0..unroll {
-                self.visit(
+                rows.visit(
                     members,
-                    &mut folds,
-                    Bounded { index: first.clone() + step * stride, in_range: None },
+                    folds,
+                    Bounded { index: vector(trip.clone() * unroll + step), in_range: None },
                     width,
                 );
             }
-            let inner = std::mem::replace(&mut self.emitter.tokens, outer);
-            let b = &mut self.emitter.b;
-            let end = End::build(b, trip, &Fold::flatten(&folds), &inner);
-            Fold::assign(&mut folds, end.finals(b));
-            self.emitter.tokens.push(end.done(b));
-        }
-        for step in trips * unroll..ceil_div(vectors, stride) {
-            let vector =
-                self.emitter.indices.bound(&mut self.emitter.b, self.place.column.clone() + step * stride, vectors);
-            self.visit(members, &mut folds, vector, width);
+        });
+        let last_step = |rows: &mut Self, folds: &mut [Fold], step: IndexExpr| {
+            let index = vector(trips.clone() * unroll + &step);
+            let vector = rows.emitter.indices.bound_by(&mut rows.emitter.b, index, &vectors);
+            rows.visit(members, folds, vector, width);
+        };
+        let left = (vectors.clone() + (stride - 1)).floor_div(stride) - &(trips.clone() * unroll);
+        match left.as_constant() {
+            Some(left) => (0..left).for_each(|step| last_step(&mut *self, &mut folds, step.into())),
+            None => self.repeat(&left, &mut folds, last_step),
         }
         folds
+    }
+
+    /// A loop that carries the folds.
+    fn repeat(&mut self, trips: &IndexExpr, folds: &mut [Fold], body: impl FnOnce(&mut Self, &mut [Fold], IndexExpr)) {
+        if trips.as_constant() == Some(0) {
+            return;
+        }
+        let outer = std::mem::take(&mut self.emitter.tokens);
+        let Emitter { b, indices, .. } = self.emitter;
+        let extent = indices.value(b, trips);
+        let range = Range::build(b, extent, &Fold::flatten(folds), &[]);
+        Fold::assign(folds, range.carried(b));
+        let trip = range.index(b);
+        let index = indices.variable(trip, *trips.range().end());
+        body(self, folds, index);
+        let inner = std::mem::replace(&mut self.emitter.tokens, outer);
+        let b = &mut self.emitter.b;
+        let end = End::build(b, trip, &Fold::flatten(folds), &inner);
+        Fold::assign(folds, end.finals(b));
+        self.emitter.tokens.push(end.done(b));
     }
 
     /// A thread with a row of its own folds from the init, and one with a share of a row from the identity.

@@ -41,7 +41,7 @@ impl Traffic {
             let all_points = group.rows * member.columns;
             let outer_points = if member.is_reduction { group.rows } else { all_points };
             let mut add = |accesses: &[Access], points: i64, is_read: bool, is_folded: bool| {
-                for Access { source, position } in accesses.iter().cloned() {
+                for Access { source, position, .. } in accesses.iter().cloned() {
                     let is_global =
                         if is_read { group.producer(source).is_none() } else { group.is_stored(ir, source) };
                     let Some(element) = ir.ty(source).element(ir).filter(|_| is_global) else { continue };

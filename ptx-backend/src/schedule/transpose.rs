@@ -105,10 +105,7 @@ impl Tiling {
                 tile: written_tile,
                 width: if read_tile < WARP { 1 } else { written_width },
             },
-            turned: turned
-                .iter()
-                .map(|stream| Access { source: stream.tensor, position: stream.position.clone() })
-                .collect(),
+            turned: turned.iter().map(|stream| Access::fixed(stream.tensor, stream.position.clone())).collect(),
         })
     }
 
@@ -120,7 +117,7 @@ impl Tiling {
         let (read, written) = (self.read, self.written);
         let tiles = [self.outer, ceil_div(read.extent, read.tile), ceil_div(written.extent, written.tile)];
         let threads = USUAL_BLOCK.min(read.tile * written.tile / read.width.max(written.width));
-        let geometry = Geometry { blocks: tiles.iter().product(), threads, shared_bytes: 0 };
+        let geometry = Geometry { blocks: tiles.iter().product(), threads, ..Default::default() };
         let tile = emitter.special(SpecialRegister::CtaidX, geometry.blocks).delinearize(&tiles);
         let thread = emitter.special(SpecialRegister::TidX, threads);
 

@@ -14,6 +14,7 @@ pub(crate) struct Tensor {
     pub(crate) shape: Vec<usize>,
     pub(crate) dtype: DType,
     values: Vec<i64>,
+    hidden: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +29,8 @@ pub(crate) enum Binary {
 
 pub(crate) struct Program {
     pub(crate) rng: Rng,
+    /// The extents that types give as `?`.
+    pub(crate) hidden: Vec<usize>,
     arguments: Vec<Tensor>,
     body: String,
     count: usize,
@@ -68,7 +71,8 @@ fn map(rank: usize, results: impl IntoIterator<Item = String>) -> String {
 
 impl Tensor {
     fn ty(&self) -> String {
-        format!("tensor<{}{}>", self.shape.iter().map(|extent| format!("{extent}x")).collect::<String>(), self.dtype)
+        let axis = |extent| if self.hidden.contains(extent) { "?x".into() } else { format!("{extent}x") };
+        format!("tensor<{}{}>", self.shape.iter().map(axis).collect::<String>(), self.dtype)
     }
 
     fn at(&self, point: impl IntoIterator<Item = usize>) -> i64 {
@@ -125,17 +129,43 @@ impl Binary {
 
 impl Program {
     pub(crate) fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), arguments: Vec::new(), body: String::new(), count: 0 }
+        Self { rng: Rng::with_seed(seed), hidden: Vec::new(), arguments: Vec::new(), body: String::new(), count: 0 }
     }
 
     fn tensor(&mut self, shape: &[usize], dtype: DType, mut value: impl FnMut(&[usize]) -> i64) -> Tensor {
         self.count += 1;
         let values = points(shape).map(|point| wrap(dtype, value(&point))).collect();
-        Tensor { name: format!("%v{}", self.count), shape: shape.to_vec(), dtype, values }
+        Tensor { name: format!("%v{}", self.count), shape: shape.to_vec(), dtype, values, hidden: self.hidden.clone() }
     }
 
     fn line(&mut self, text: String) {
         writeln!(self.body, "  {text}").unwrap();
+    }
+
+    /// An `index`, taken from an argument where it is hidden.
+    fn size(&mut self, extent: usize) -> String {
+        self.count += 1;
+        let name = format!("%size{}", self.count);
+        let axis_of = |tensor: &Tensor| Some((tensor.clone(), tensor.shape.iter().position(|&it| it == extent)?));
+        match self.arguments.iter().find_map(axis_of) {
+            Some((tensor, axis)) => self.line(format!(
+                "{name}_axis = arith.constant {axis} : index {name} = tensor.dim {}, {name}_axis : {}",
+                tensor.name,
+                tensor.ty()
+            )),
+            None => self.line(format!("{name} = arith.constant {extent} : index")),
+        }
+        name
+    }
+
+    /// Defines `NAME_init`.
+    fn fill(&mut self, like: &Tensor, value: i64) {
+        let Tensor { name, dtype, shape, hidden, .. } = like;
+        let sizes = list(shape.iter().filter(|extent| hidden.contains(extent)).map(|&extent| self.size(extent)));
+        let (sizes, point) =
+            (if sizes.is_empty() { sizes } else { format!("[{sizes}]") }, if dtype.is_float() { ".0" } else { "" });
+        self.line(format!("{name}_value = arith.constant {value}{point} : {dtype}"));
+        self.line(format!("{name}_init = tensor.splat {name}_value{sizes} : {}", like.ty()));
     }
 
     pub(crate) fn input(&mut self, shape: &[usize], dtype: DType) -> Tensor {
@@ -156,11 +186,11 @@ impl Program {
         body: &str,
     ) {
         let Tensor { name, dtype, .. } = result;
-        let (ty, point) = (result.ty(), if dtype.is_float() { ".0" } else { "" });
+        let ty = result.ty();
         let kinds = list(reduces.iter().map(|&reduces| if reduces { "\"reduction\"" } else { "\"parallel\"" }));
         let (names, types) =
             (list(inputs.iter().map(|input| &input.name)), list(inputs.iter().map(|input| input.ty())));
-        self.line(format!("{name}_init = arith.constant dense<{init}{point}> : {ty}"));
+        self.fill(result, init);
         self.line(format!("{name} = linalg.generic {{indexing_maps = [{}], iterator_types = [{kinds}]}}", list(maps)));
         self.line(format!(
             "    ins({names} : {types}) outs({name}_init : {ty}) {{ {body} linalg.yield %r : {dtype} }} -> {ty}"
@@ -241,8 +271,9 @@ impl Program {
 
     pub(crate) fn reshape(&mut self, input: &Tensor, shape: &[usize]) -> Tensor {
         let result = self.tensor(shape, input.dtype, |point| input.values[position(shape, point.iter().copied())]);
-        let (name, sizes) = (&result.name, format!("tensor<{}xi64>", shape.len()));
-        self.line(format!("{name}_shape = arith.constant dense<[{}]> : {sizes}", list(shape)));
+        let (name, sizes) = (&result.name, format!("tensor<{}xindex>", shape.len()));
+        let listed = list(shape.iter().map(|&extent| self.size(extent)));
+        self.line(format!("{name}_shape = tensor.from_elements {listed} : {sizes}"));
         self.line(format!(
             "{name} = tensor.reshape {}({name}_shape) : ({}, {sizes}) -> {}",
             input.name,
@@ -258,8 +289,8 @@ impl Program {
             products.fold(0, i64::wrapping_add)
         };
         let result = self.tensor(&[lhs.shape[0], rhs.shape[1]], lhs.dtype, dot);
-        let (name, ty, zero) = (&result.name, result.ty(), if lhs.dtype.is_float() { "0.0" } else { "0" });
-        self.line(format!("{name}_init = arith.constant dense<{zero}> : {ty}"));
+        let (name, ty) = (&result.name, result.ty());
+        self.fill(&result, 0);
         let inputs = format!("{}, {} : {}, {}", lhs.name, rhs.name, lhs.ty(), rhs.ty());
         self.line(format!("{name} = linalg.matmul ins({inputs}) outs({name}_init : {ty}) -> {ty}"));
         result

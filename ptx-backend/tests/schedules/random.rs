@@ -70,7 +70,7 @@ fn step(p: &mut Program, tensors: &[Tensor]) -> Tensor {
     }
 }
 
-/// `PTXIR_SEEDS=1000..9000` runs other seeds.
+/// Odd seeds have dynamic sizes. `PTXIR_SEEDS=1000..9000` runs other seeds.
 #[test]
 fn random_programs_give_what_plain_rust_does() {
     let seeds = std::env::var("PTXIR_SEEDS").unwrap_or("0..60".into());
@@ -80,6 +80,9 @@ fn random_programs_give_what_plain_rust_does() {
         let p = &mut Program::new(seed);
         let (rank, dtype) = (p.rng.usize(1..5), p.rng.choice(TYPES).unwrap());
         let shape = random_shape(p, rank);
+        if seed % 2 == 1 {
+            p.hidden = shape.iter().copied().filter(|&extent| extent > 1 && p.rng.u8(..4) > 0).collect();
+        }
         let mut tensors = vec![p.input(&shape, dtype)];
         for _ in 0..p.rng.usize(1..12) {
             let next = step(p, &tensors);

@@ -1,10 +1,12 @@
 //! `tensor.map_reduce`, the one op on which tensor programs are optimised, and `tensor.index`.
 
+mod cells;
 mod semantics;
 mod syntax;
 mod verify;
 
-use ptxir_core::affine::{AffineMap, IndexExpr};
+pub use cells::{Extent, fixed_part, inverse_map};
+use ptxir_core::affine::AffineMap;
 use ptxir_core::constraints::{AffineMapAttr, AnyType, ArrayOf, DenseI64Array, Index, RankedTensor, TypedAttr};
 use ptxir_core::{Attr, Block, Builder, Ir, Registry, Type, Value, View, op};
 use ptxir_parser::{ArgumentNames, Syntax};
@@ -16,13 +18,13 @@ op! {
     /// Operands are read through [`Slot`]s: `inits` start the accumulators, `inputs` feed
     /// `combine(accumulators..., inputs...)`, and `extras` feed `post(accumulators..., extras...)`. A pointwise op has
     /// no reduction loops, and only extras and `post`. Each result map is a bijection from the parallel loops to that
-    /// result's cells.
+    /// result's cells. A dynamic extent is the next of `sizes`. Its loop alone indexes dynamic axes, which have its size.
     ///
     /// Without `merge(accumulators..., accumulators...)` the fold runs in row-major order. With it, the reduction
     /// points may be dealt into any subsets, each folded in increasing order from the `identities`, and those partial
     /// results and the init merged in any order.
     MapReduce = "tensor.map_reduce" {
-        operands: { init_sources: [AnyType], input_sources: [AnyType], extra_sources: [AnyType] },
+        operands: { init_sources: [AnyType], input_sources: [AnyType], extra_sources: [AnyType], sizes: [Index] },
         results: { results: [RankedTensor] },
         attributes: {
             parallel: DenseI64Array,
@@ -75,34 +77,15 @@ impl Slot {
         ir.ty(self.source).element_or_self(ir)
     }
 
-    /// Whether the ranges of loops with these extents show that the slot stays inside its source.
+    /// Whether the ranges of loops with these extents show that the slot stays inside its source, given that each
+    /// dynamic axis has the size of its loop.
     pub fn is_in_bounds(&self, ir: &Ir, loops: &[i64]) -> bool {
-        loops.contains(&0) || cell_within(&self.map, loops, ir.ty(self.source).shape(ir).unwrap_or(&[])).is_some()
+        let shape = ir.ty(self.source).shape(ir).unwrap_or(&[]);
+        match loops.contains(&0) {
+            true => cells::follows_dynamic_loops(&self.map, loops, shape),
+            false => cells::cell_within(&self.map, loops, shape).is_some(),
+        }
     }
-}
-
-fn cell_within(map: &AffineMap, loops: &[i64], shape: &[i64]) -> Option<Vec<IndexExpr>> {
-    let cell = IndexExpr::apply(map, &IndexExpr::point(loops))?;
-    let is_inside = |(index, &extent): (&IndexExpr, &i64)| {
-        let range = index.range();
-        *range.start() >= 0 && *range.end() < extent
-    };
-    cell.iter().zip(shape).all(is_inside).then_some(cell)
-}
-
-/// The map from the cells of `shape` back to the points of `loops`, if `map` is known to reach each cell exactly once,
-/// as reshapes, transposes and flips do. Neither box may be empty.
-pub fn inverse_map(map: &AffineMap, loops: &[i64], shape: &[i64]) -> Option<AffineMap> {
-    point_count(loops).filter(|&count| count > 0 && Some(count) == point_count(shape))?;
-    let position = IndexExpr::linearize(&cell_within(map, loops, shape)?, shape);
-    let point = position.invert(loops, &IndexExpr::linearize(&IndexExpr::point(shape), shape))?;
-    Some(IndexExpr::to_map(shape.len(), &point))
-}
-
-/// The number of points in a box, unless it is too large for index arithmetic.
-fn point_count(extents: &[i64]) -> Option<i64> {
-    let multiply = |count: i64, &extent: &i64| count.checked_mul(extent).filter(|&count| count <= 1 << 56);
-    if extents.contains(&0) { Some(0) } else { extents.iter().try_fold(1, multiply) }
 }
 
 /// All of a [`MapReduce`] but its bodies. Fill in what is needed over `..Default::default()`.
@@ -112,6 +95,8 @@ pub struct MapReduceDescription {
     pub parallel: Vec<i64>,
     /// The extents of the reduction loops.
     pub reduction: Vec<i64>,
+    /// An `index` for each of those extents that is dynamic.
+    pub sizes: Vec<Value>,
     /// The start of each accumulator, over the parallel loops.
     pub inits: Vec<Slot>,
     /// What `combine` reads, over all loops.
@@ -127,13 +112,14 @@ pub struct MapReduceDescription {
 impl MapReduce {
     /// Makes the op at the builder's insertion point. Its blocks have their arguments, and no ops yet.
     pub fn create(b: &mut Builder, description: &MapReduceDescription) -> Self {
-        let MapReduceDescription { parallel, reduction, inits, inputs, extras, results, identities } = description;
+        let MapReduceDescription { parallel, reduction, sizes, inits, inputs, extras, results, identities } =
+            description;
         let sources = |slots: &[Slot]| slots.iter().map(|slot| slot.source).collect::<Vec<_>>();
         let slots = inits.iter().chain(inputs).chain(extras);
         let slot_maps: Vec<Attr> = slots.map(|slot| b.map_attr(slot.map.clone())).collect();
         let (types, maps): (Vec<_>, Vec<_>) = results.iter().map(|(ty, map)| (*ty, b.map_attr(map.clone()))).unzip();
         let (init, input, extra) = (sources(inits), sources(inputs), sources(extras));
-        let op = Self::build(b, &init, &input, &extra, parallel, reduction, &slot_maps, &maps, &types);
+        let op = Self::build(b, &init, &input, &extra, sizes, parallel, reduction, &slot_maps, &maps, &types);
         op.set_identity_attrs(b, identities.as_deref());
 
         let bodies = [
@@ -153,6 +139,7 @@ impl MapReduce {
         MapReduceDescription {
             parallel: self.parallel(ir).to_vec(),
             reduction: self.reduction(ir).to_vec(),
+            sizes: self.sizes(ir).to_vec(),
             inits: self.inits(ir),
             inputs: self.inputs(ir),
             extras: self.extras(ir),
@@ -169,6 +156,16 @@ impl MapReduce {
     /// The extents of all loops: the parallel ones, then the reduction's.
     pub fn extents(self, ir: &Ir) -> Vec<i64> {
         [self.parallel(ir), self.reduction(ir)].concat()
+    }
+
+    /// The same extents, each dynamic one with its size.
+    pub fn loops(self, ir: &Ir) -> Vec<Extent> {
+        Extent::list(&self.extents(ir), self.sizes(ir))
+    }
+
+    /// The operands that slots read: all but the sizes.
+    pub fn sources(self, ir: &Ir) -> &[Value] {
+        &ir.operands(self)[..self.slot_map_attrs(ir).len()]
     }
 
     /// The start of each accumulator, over the parallel loops.

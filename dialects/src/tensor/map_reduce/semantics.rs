@@ -1,6 +1,6 @@
 //! How the ops run.
 
-use ptxir_core::{Ir, Region, Registry};
+use ptxir_core::{DYNAMIC, Ir, Region, Registry};
 
 use super::{LoopIndex, MapReduce, Slot};
 use crate::interpreter::{Datum, Machine, Points, Run, Semantics};
@@ -11,7 +11,7 @@ pub(super) fn attach(registry: &mut Registry) {
     registry.attach::<MapReduce>(Semantics::nested(map_reduce));
     registry.attach::<LoopIndex>(Semantics::new(|op: LoopIndex, ir, m| {
         let place = m.state::<Place>();
-        evaluate(&op.map(ir).results()[0], &place.point, &place.symbols).map(Datum::index)
+        evaluate(&op.map(ir).results()[0], &place.point, &[]).map(Datum::index)
     }));
 }
 
@@ -19,7 +19,6 @@ pub(super) fn attach(registry: &mut Registry) {
 #[derive(Default)]
 struct Place {
     point: Vec<i64>,
-    symbols: Vec<i64>,
 }
 
 /// A region, and the slots that feed its arguments after the accumulators.
@@ -44,11 +43,11 @@ impl Stage {
 /// An op with `merge` may deal its reduction points into any subsets. Dealing them alternately into two, and merging the
 /// later one first, makes a wrong `merge` or identity show in the results.
 async fn map_reduce(op: MapReduce, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datum>> {
-    let (loops, symbols) = (op.extents(ir), Vec::new());
+    let loops = m.mixed(&op.extents(ir), op.sizes(ir))?;
     let (parallel, reduction) = loops.split_at(op.parallel(ir).len());
     m.foresee(Points::new(&loops).left())?;
     let mapped = |slots: Vec<Slot>| -> Vec<Mapped> {
-        slots.into_iter().map(|slot| Mapped::new(m.get(slot.source).clone(), slot.map, &loops, &symbols)).collect()
+        slots.into_iter().map(|slot| Mapped::new(m.get(slot.source).clone(), slot.map, &loops, &[])).collect()
     };
     let asks_for_point = ir.walk(op).any(|inner| ir.is::<LoopIndex>(inner));
     let stage = |region, slots| Stage { region, slots: mapped(slots), asks_for_point };
@@ -58,9 +57,13 @@ async fn map_reduce(op: MapReduce, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datu
         op.identities(ir).iter().map(|&attr| Datum::from_attr(ir, attr)).collect::<Run<_>>()?;
     let mut results = Vec::new();
     for (result, map) in op.results(ir).zip(op.result_maps(ir)) {
-        results.push(Mapped::new(m.allocate(ir.ty(result), shape_of(ir, result))?.into(), map, &loops, &symbols));
+        let axes = shape_of(ir, result).iter().zip(map.results());
+        let shape: Vec<i64> = axes
+            .map(|(&extent, index)| index.as_dim().filter(|_| extent == DYNAMIC).map_or(extent, |dim| loops[dim]))
+            .collect();
+        results.push(Mapped::new(m.allocate(ir.ty(result), &shape)?.into(), map, &loops, &[]));
     }
-    let outer_place = std::mem::replace(m.state(), Place { point: Vec::new(), symbols });
+    let outer_place = std::mem::replace(m.state(), Place::default());
 
     let (mut points, mut full_point, has_merge) = (Points::new(parallel), loops.clone(), op.merge_block(ir).is_some());
     while let Some(point) = points.advance() {

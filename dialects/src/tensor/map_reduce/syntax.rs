@@ -1,9 +1,9 @@
 //! The custom form of `tensor.map_reduce`.
 //!
 //! ```text
-//! tensor.map_reduce parallel(i < 8) reduce(j < 64)
+//! tensor.map_reduce parallel(i < 8) reduce(j < %n)
 //!     combine(%sum = %zero : f32)
-//!     ins(%x = %a[i, j] : tensor<8x64xf32>) {
+//!     ins(%x = %a[i, j] : tensor<8x?xf32>) {
 //! } merge(%left, %right) identities(-0.0 : f32) {
 //! } post(%total)
 //!     ins(%y = %b[i] : tensor<8xf32>) {
@@ -11,16 +11,17 @@
 //! ```
 
 use ptxir_core::affine::AffineMap;
-use ptxir_core::{Attr, Ir, OpState, Result, Type, Value};
-use ptxir_parser::{Argument, Delimiter, OpParser, OpPrinter, RegionStyle};
+use ptxir_core::{Attr, DYNAMIC, Ir, OpState, Result, Type, Value};
+use ptxir_parser::{Argument, Delimiter, OpParser, OpPrinter, Operand, RegionStyle};
 
-use super::{MapReduce, Slot};
+use super::{Extent, MapReduce, Slot};
 
 const SPELLED: [&str; 5] = ["parallel", "reduction", "slot_maps", "result_maps", "identities"];
 
 pub(super) fn parse(p: &mut OpParser, state: &mut OpState) -> Result<()> {
-    let mut loops = Vec::new();
-    let (parallel, reduction) = (parse_loops(p, "parallel", &mut loops)?, parse_loops(p, "reduce", &mut loops)?);
+    let (mut loops, mut sizes) = (Vec::new(), Vec::new());
+    let parallel = parse_loops(p, "parallel", &mut loops, &mut sizes)?;
+    let reduction = parse_loops(p, "reduce", &mut loops, &mut sizes)?;
     let rows = &loops[..parallel.len()];
     let mut maps = Vec::new();
     let (mut inits, mut inputs, mut finals) = (Vec::new(), Vec::new(), Vec::new());
@@ -53,16 +54,22 @@ pub(super) fn parse(p: &mut OpParser, state: &mut OpState) -> Result<()> {
     };
     state.result_types.extend(results.iter().map(|&(ty, _)| ty));
     p.attr_dict(state)?;
+    p.add_operands(state, &sizes, Type::INDEX)?;
     p.set_attr(state, "parallel", p.dense_array_attr(Type::I64, &parallel));
     p.set_attr(state, "reduction", p.dense_array_attr(Type::I64, &reduction));
     p.set_attr(state, "slot_maps", p.array_attr(maps));
     p.set_attr(state, "result_maps", p.array_attr(results.iter().map(|&(_, map)| map)));
-    p.set_segment_sizes(state, &[inits.len(), inputs.len(), extras.len()]);
+    p.set_segment_sizes(state, &[inits.len(), inputs.len(), extras.len(), sizes.len()]);
     Ok(())
 }
 
-/// `keyword(i < 8, j < 4)`, or nothing. Adds the names to `names`, and returns the extents.
-fn parse_loops<'a>(p: &mut OpParser<'a>, keyword: &str, names: &mut Vec<&'a str>) -> Result<Vec<i64>> {
+/// `keyword(i < 8, j < %n)`, or nothing. Adds to `names` and `sizes`, and returns the extents.
+fn parse_loops<'a>(
+    p: &mut OpParser<'a>,
+    keyword: &str,
+    names: &mut Vec<&'a str>,
+    sizes: &mut Vec<Operand>,
+) -> Result<Vec<i64>> {
     if !p.eat(keyword) {
         return Ok(Vec::new());
     }
@@ -73,7 +80,11 @@ fn parse_loops<'a>(p: &mut OpParser<'a>, keyword: &str, names: &mut Vec<&'a str>
         }
         names.push(name);
         p.expect("<")?;
-        p.integer()
+        if !p.at_operand() {
+            return p.integer();
+        }
+        sizes.push(p.operand()?);
+        Ok(DYNAMIC)
     })
 }
 
@@ -113,11 +124,14 @@ fn parse_accumulators(p: &mut OpParser, like: &[Argument]) -> Result<Vec<Argumen
 }
 
 pub(super) fn print(op: MapReduce, ir: &Ir, p: &mut OpPrinter) {
-    let (parallel, inits) = (op.parallel(ir), op.inits(ir));
-    for (keyword, first, extents) in [(" parallel(", 0, parallel), (" reduce(", parallel.len(), op.reduction(ir))] {
+    let (loops, inits) = (op.loops(ir), op.inits(ir));
+    let (parallel, reduction) = loops.split_at(op.parallel(ir).len());
+    for (keyword, first, extents) in [(" parallel(", 0, parallel), (" reduce(", parallel.len(), reduction)] {
         if !extents.is_empty() {
-            p.text(keyword)
-                .list((first..).zip(extents), |p, (dim, extent)| p.display(format_args!("d{dim} < {extent}")));
+            p.text(keyword).list((first..).zip(extents), |p, (dim, extent)| match *extent {
+                Extent::Fixed(extent) => p.display(format_args!("d{dim} < {extent}")),
+                Extent::Dynamic(size) => p.display(format_args!("d{dim} < ")).operand(size),
+            });
             p.text(")");
         }
     }

@@ -1,15 +1,24 @@
 //! What the declarations of `tensor.map_reduce` and `tensor.index` cannot say.
 
 use ptxir_core::affine::AffineMap;
-use ptxir_core::{Block, Ir, Result, Type, View, ensure};
+use ptxir_core::{Block, DYNAMIC, Ir, Result, Type, View, ensure};
 
-use super::{LoopIndex, MapReduce, Slot, inverse_map, point_count};
+use super::cells::{follows_dynamic_loops, point_count};
+use super::{LoopIndex, MapReduce, Slot, fixed_part, inverse_map};
 
 pub(super) fn map_reduce(op: MapReduce, ir: &Ir) -> Result<()> {
     let (parallel, extents) = (op.parallel(ir), op.extents(ir));
-    ensure!(ir, op, extents.iter().all(|&extent| extent >= 0), "expects loop extents that are not negative");
+    let is_natural = fixed_part(&extents).iter().all(|&extent| extent >= 0);
+    ensure!(ir, op, is_natural, "expects loop extents that are not negative");
+    let (dynamic, sizes) = (extents.iter().filter(|&&extent| extent == DYNAMIC).count(), op.sizes(ir).len());
+    ensure!(ir, op, dynamic == sizes, "expects one size for each dynamic extent");
     ensure!(ir, op, point_count(&extents).is_some(), "has more than 2^56 loop points");
-    ensure!(ir, op, op.slot_map_attrs(ir).len() == ir.operands(op).len(), "expects one slot map for each operand");
+    ensure!(
+        ir,
+        op,
+        op.slot_map_attrs(ir).len() + sizes == ir.operands(op).len(),
+        "expects one slot map for each operand"
+    );
     ensure!(ir, op, op.result_map_attrs(ir).len() == op.results(ir).len(), "expects one result map for each result");
 
     let (inits, inputs, extras) = (op.inits(ir), op.inputs(ir), op.extras(ir));
@@ -60,13 +69,15 @@ pub(super) fn map_reduce(op: MapReduce, ir: &Ir) -> Result<()> {
 
 /// Checks that `map` takes the points of `loops` to cells of a value of type `ty`.
 fn access(op: MapReduce, ir: &Ir, what: &str, ty: Type, map: &AffineMap, loops: &[i64]) -> Result<()> {
-    let shape = if ty.element(ir).is_none() { Some(&[][..]) } else { ty.static_shape(ir).filter(|_| ty.is_tensor(ir)) };
+    let shape = if ty.element(ir).is_none() { Some(&[][..]) } else { ty.shape(ir).filter(|_| ty.is_tensor(ir)) };
     let Some(shape) = shape else {
-        return Err(ir.error(op, format_args!("expects {what} to be a tensor of static shape, or a scalar")));
+        return Err(ir.error(op, format_args!("expects {what} to be a ranked tensor, or a scalar")));
     };
     let (dims, rank) = (loops.len(), shape.len());
     ensure!(ir, op, map.dims() == dims && map.symbols() == 0, "expects the map of {what} to be over {dims} loops");
     ensure!(ir, op, map.results().len() == rank, "expects the map of {what} to give {rank} coordinates");
+    let follows = follows_dynamic_loops(map, loops, shape);
+    ensure!(ir, op, follows, "expects the map of {what} to pair each dynamic axis with one dynamic loop");
     Ok(())
 }
 

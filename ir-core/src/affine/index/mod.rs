@@ -9,6 +9,7 @@ use std::ops::{Add, Mul, RangeInclusive, Sub};
 use std::sync::Arc;
 
 use super::{AffineExpr, AffineMap, AffineOp};
+use crate::DYNAMIC;
 
 /// Values are kept well inside 64 bits, so that sums of a few of them cannot overflow.
 const MAGNITUDE_LIMIT: i128 = 1 << 56;
@@ -79,8 +80,13 @@ impl From<Atom> for IndexExpr {
 }
 
 impl IndexExpr {
-    /// Variable number `id`, which takes the values `0..extent`. With at most one value it is 0.
+    /// The most that an extent known only at run time may be, and the most cells in a tensor that has one.
+    pub const LARGEST_EXTENT: i64 = 1 << 48;
+
+    /// Variable number `id`, which takes the values `0..extent`. With at most one value it is 0. [`DYNAMIC`] stands for
+    /// [`LARGEST_EXTENT`](Self::LARGEST_EXTENT).
     pub fn var(id: usize, extent: i64) -> Self {
+        let extent = if extent == DYNAMIC { Self::LARGEST_EXTENT } else { extent };
         if extent <= 1 { 0.into() } else { Atom::Var { id, extent }.into() }
     }
 

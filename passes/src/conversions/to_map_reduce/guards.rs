@@ -2,8 +2,9 @@
 
 use ptxir_core::affine::AffineExpr;
 use ptxir_core::{Builder, Type, Value};
-use ptxir_dialects::arith::{self, AndI, CmpI, IntPredicate};
+use ptxir_dialects::arith::{AndI, CmpI, IntPredicate};
 use ptxir_dialects::scf;
+use ptxir_dialects::tensor::Extent;
 
 use crate::map_reduce::{Body, Coordinate};
 
@@ -11,11 +12,11 @@ use crate::map_reduce::{Body, Coordinate};
 pub(super) struct Span {
     pub(super) offset: Coordinate,
     pub(super) stride: Coordinate,
-    pub(super) size: i64,
+    pub(super) size: Coordinate,
 }
 
 impl Span {
-    pub(super) fn contiguous(offset: Coordinate, size: i64) -> Self {
+    pub(super) fn contiguous(offset: Coordinate, size: Coordinate) -> Self {
         Self { offset, stride: 1.into(), size }
     }
 
@@ -26,12 +27,25 @@ impl Span {
         body.compute(b, &(position_dim * stride + offset), &operands)
     }
 
+    /// Whether the span is all of the dynamic loop that has this index.
+    fn covers(&self, body: &Body, index: &Coordinate) -> bool {
+        let is_whole =
+            |extent| matches!(self.size, Coordinate::Computed(size) if extent == Extent::Dynamic(body.outside(size)));
+        self.offset.as_constant() == Some(0)
+            && self.stride.as_constant() == Some(1)
+            && body.dynamic_loop(index).is_some_and(is_whole)
+    }
+
     /// The position of an index in the span, which is meaningful where the conditions added to `guard` hold.
     pub(super) fn find(&self, body: &mut Body, b: &mut Builder, index: &Coordinate, guard: &mut Guard) -> Coordinate {
         let [index_dim, offset, stride_dim] = [0, 1, 2].map(AffineExpr::Dim);
         let operands = [index.clone(), self.offset.clone(), self.stride.clone()];
         let distance = index_dim - offset;
-        let stride = if self.size == 1 { Some(1) } else { self.stride.as_affine().and_then(|s| s.as_constant()) };
+        if self.covers(body, index) {
+            return index.clone();
+        }
+        let is_single = self.size.as_constant() == Some(1);
+        let stride = if is_single { Some(1) } else { self.stride.as_constant() };
         let (position, remainder) = match stride {
             Some(stride @ 1..) => (distance.clone().floor_div(stride), distance.modulo(stride)),
             _ => {
@@ -40,9 +54,9 @@ impl Span {
             }
         };
         let (position, remainder) = (body.compute(b, &position, &operands), body.compute(b, &remainder, &operands));
-        guard.require_within(body, b, &position, self.size);
-        guard.require_within(body, b, &remainder, 1);
-        if self.size == 1 { 0.into() } else { position }
+        guard.require_within(body, b, &position, &self.size);
+        guard.require_within(body, b, &remainder, &1.into());
+        if is_single { 0.into() } else { position }
     }
 }
 
@@ -52,15 +66,16 @@ pub(super) struct Guard(Option<Value>);
 
 impl Guard {
     /// Adds `0 <= index < size`, less what the loops' ranges imply.
-    pub(super) fn require_within(&mut self, body: &mut Body, b: &mut Builder, index: &Coordinate, size: i64) {
+    pub(super) fn require_within(&mut self, body: &mut Body, b: &mut Builder, index: &Coordinate, size: &Coordinate) {
         let (low, high) = index.as_affine().map_or((i64::MIN, i64::MAX), |index| index.range().into_inner());
-        let (may_be_below, may_be_above) = (low < 0, high >= size);
-        let tests = match size {
-            1 => [(may_be_below || may_be_above).then_some((IntPredicate::Eq, 0)), None],
-            _ => [may_be_below.then_some((IntPredicate::Sge, 0)), may_be_above.then_some((IntPredicate::Slt, size))],
+        let (may_be_below, may_be_above) = (low < 0, size.as_constant().is_none_or(|size| high >= size));
+        let zero = &Coordinate::from(0);
+        let tests = match size.as_constant() {
+            Some(1) => [(may_be_below || may_be_above).then_some((IntPredicate::Eq, zero)), None],
+            _ => [may_be_below.then_some((IntPredicate::Sge, zero)), may_be_above.then_some((IntPredicate::Slt, size))],
         };
         for (predicate, bound) in tests.into_iter().flatten() {
-            let (index, bound) = (body.value(b, index), arith::index(b, bound));
+            let (index, bound) = (body.value(b, index), body.value(b, bound));
             let test = CmpI::emit(b, index, bound, predicate);
             self.0 = Some(self.0.map_or(test, |earlier| AndI::emit(b, earlier, test)));
         }
@@ -88,7 +103,7 @@ impl Guard {
 /// Consecutive pieces along one axis, of which `index` picks one by halving.
 pub(super) struct Pieces<'a> {
     /// Where each piece ends.
-    pub(super) ends: &'a [i64],
+    pub(super) ends: &'a [Coordinate],
     pub(super) index: &'a Coordinate,
     pub(super) element: Type,
 }
@@ -106,7 +121,7 @@ impl Pieces<'_> {
             return read(body, b, range.start);
         }
         let (middle, mut guard) = (range.start + range.len() / 2, Guard::default());
-        guard.require_within(body, b, self.index, self.ends[middle - 1]);
+        guard.require_within(body, b, self.index, &self.ends[middle - 1]);
         guard.choose(b, self.element, |b, is_early| {
             self.pick(body, b, if is_early { range.start..middle } else { middle..range.end }, read)
         })

@@ -1,41 +1,43 @@
 //! The `tensor` ops that move elements without computing on them.
 
-use ptxir_core::affine::{AffineExpr, IndexExpr};
+use ptxir_core::affine::AffineExpr;
 use ptxir_core::{Builder, DYNAMIC, Ir, Op, Type, Value, View};
 use ptxir_dialects::arith;
 use ptxir_dialects::tensor::*;
 
 use super::guards::{Guard, Pieces, Span};
-use super::{generate, read_captures};
+use super::reshape::reshape;
+use super::{extents, generate, read_captures};
 use crate::map_reduce::{Body, Coordinate, points, shape};
 
 /// The most tensors that one op joins, as each will be a parameter of its kernel.
 const PIECE_LIMIT: usize = 64;
 
-/// The value that stands for the op's one result, which has cells. `None` means that nothing was built.
-pub(super) fn convert(b: &mut Builder, op: Op) -> Option<Value> {
-    let ty = b.ty(b.result(op, 0));
+/// The value that stands for the op's one result, which has these extents, none of them 0. `None` means that nothing
+/// was built.
+pub(super) fn convert(b: &mut Builder, op: Op, to: &[Extent]) -> Option<Value> {
+    let element = b.ty(b.result(op, 0)).element_or_self(b);
     let first = b.operands(op).first().copied();
     if b.is::<CollapseShape>(op) || b.is::<ExpandShape>(op) || b.is::<Reshape>(op) || b.is::<Cast>(op) {
-        Some(reshape(b, first?, ty))
+        Some(reshape(b, first?, to))
     } else if b.is::<Splat>(op) {
         let scalar = first?;
-        Some(generate(b, ty, |body, b, _| body.read(b, scalar, &[])))
+        Some(generate(b, to, element, |body, b, _| body.read(b, scalar, &[])))
     } else if b.is::<Bitcast>(op) {
-        bitcast(b, first?, ty)
+        bitcast(b, first?, to, element)
     } else if let Some(op) = b.cast::<FromElements>(op) {
         let elements = op.elements(b).to_vec();
-        let flat = concat(b, &elements, 0, b.tensor_type(&[elements.len() as i64], ty.element_or_self(b)));
-        Some(reshape(b, flat, ty))
+        let flat = concat(b, &elements, 0, &[Extent::Fixed(elements.len() as i64)], element);
+        Some(reshape(b, flat, to))
     } else if let Some(op) = b.cast::<Concat>(op) {
         let inputs: Vec<Value> = op.inputs(b).iter().copied().filter(|&input| points(shape(b, input)) > 0).collect();
-        Some(concat(b, &inputs, op.dim(b) as usize, ty))
+        Some(concat(b, &inputs, op.dim(b) as usize, to, element))
     } else if let Some(op) = b.cast::<Generate>(op) {
-        Some(generate(b, ty, |body, b, cell| region_element(body, b, op.op(), cell)))
+        Some(generate(b, to, element, |body, b, cell| region_element(body, b, op.op(), cell)))
     } else if let Some(op) = b.cast::<Pad>(op) {
-        Some(pad(b, op, ty))
+        Some(pad(b, op, to, element))
     } else if let Some(op) = b.cast::<ExtractSlice>(op) {
-        extract_slice(b, op, ty)
+        extract_slice(b, op, to, element)
     } else if let Some(op) = b.cast::<InsertSlice>(op) {
         insert_slice(b, op)
     } else {
@@ -43,57 +45,46 @@ pub(super) fn convert(b: &mut Builder, op: Op) -> Option<Value> {
     }
 }
 
-fn flat_position(cell: &[Coordinate], shape: &[i64]) -> IndexExpr {
-    let cell: Vec<IndexExpr> = cell.iter().filter_map(Coordinate::as_affine).cloned().collect();
-    IndexExpr::linearize(&cell, shape)
-}
-
-fn reshape(b: &mut Builder, source: Value, ty: Type) -> Value {
-    if b.ty(source) == ty {
-        return source;
-    }
-    generate(b, ty, |body, b, cell| {
-        let cell = flat_position(cell, ty.shape(b).unwrap_or(&[])).delinearize(shape(b, source));
-        body.read(b, source, &Coordinate::all(&cell))
-    })
-}
-
-fn bitcast(b: &mut Builder, source: Value, ty: Type) -> Option<Value> {
-    let (from, to) = (b.ty(source).element_or_self(b), ty.element_or_self(b));
+fn bitcast(b: &mut Builder, source: Value, extents: &[Extent], to: Type) -> Option<Value> {
+    let from = b.ty(source).element_or_self(b);
     [from, to].iter().all(|ty| ty.is_float(b) || ty.is_signless_integer(b)).then(|| {
-        generate(b, ty, |body, b, cell| {
+        generate(b, extents, to, |body, b, cell| {
             let element = body.read(b, source, cell);
             arith::Bitcast::emit(b, element, to)
         })
     })
 }
 
-/// Joins tensors that have cells, or scalars, along an axis.
-fn concat(b: &mut Builder, pieces: &[Value], axis: usize, ty: Type) -> Value {
-    let length = |ir: &Ir, piece: Value| shape(ir, piece).get(axis).copied().unwrap_or(1);
-    let element = ty.element_or_self(b);
-    if pieces.len() > PIECE_LIMIT {
+/// Joins tensors that may have cells, or scalars, along an axis.
+fn concat(b: &mut Builder, pieces: &[Value], axis: usize, to: &[Extent], element: Type) -> Value {
+    let length = |ir: &Ir, piece: Value| extents(ir, piece).get(axis).copied().unwrap_or(Extent::Fixed(1));
+    if pieces.len() > PIECE_LIMIT && matches!(to[axis], Extent::Fixed(_)) {
         let join = |group: &[Value]| {
-            let mut extents = ty.shape(b).unwrap_or(&[]).to_vec();
-            extents[axis] = group.iter().map(|&piece| length(b, piece)).sum();
-            concat(b, group, axis, b.tensor_type(&extents, element))
+            let mut extents = to.to_vec();
+            extents[axis] = Extent::Fixed(group.iter().map(|&it| shape(b, it).get(axis).copied().unwrap_or(1)).sum());
+            concat(b, group, axis, &extents, element)
         };
         let groups: Vec<Value> = pieces.chunks(PIECE_LIMIT).map(join).collect();
-        return concat(b, &groups, axis, ty);
+        return concat(b, &groups, axis, to, element);
     }
-    let mut ends: Vec<i64> = Vec::new();
-    pieces.iter().for_each(|&piece| ends.push(ends.last().unwrap_or(&0) + length(b, piece)));
-    generate(b, ty, |body, b, cell| {
+    let [first, second] = [0, 1].map(AffineExpr::Dim);
+    let (sum, difference) = (first.clone() + second.clone(), first - second);
+    generate(b, to, element, |body, b, cell| {
+        let mut starts = vec![Coordinate::from(0)];
+        for (number, &piece) in pieces.iter().enumerate() {
+            let length = body.extent(b, length(b, piece));
+            starts.push(body.compute(b, &sum, &[starts[number].clone(), length]));
+        }
         let read = |body: &mut Body, b: &mut Builder, number: usize| {
             let (piece, mut cell) = (pieces[number], cell.to_vec());
             cell[axis] = match length(b, piece) {
-                1 => 0.into(),
-                length => body.compute(b, &(AffineExpr::Dim(axis as u32) - (ends[number] - length)), &cell),
+                Extent::Fixed(1) => 0.into(),
+                _ => body.compute(b, &difference, &[cell[axis].clone(), starts[number].clone()]),
             };
             let rank = shape(b, piece).len();
             body.read(b, piece, &cell[..rank])
         };
-        Pieces { ends: &ends, index: &cell[axis], element }.pick(body, b, 0..pieces.len(), &read)
+        Pieces { ends: &starts[1..], index: &cell[axis], element }.pick(body, b, 0..pieces.len(), &read)
     })
 }
 
@@ -126,17 +117,17 @@ impl Mixed {
     }
 }
 
-fn pad(b: &mut Builder, op: Pad, ty: Type) -> Value {
+fn pad(b: &mut Builder, op: Pad, to: &[Extent], element: Type) -> Value {
     let (source, low) = (op.source(b), Mixed::new(op.static_low(b), op.low(b)));
-    let sizes = shape(b, source).to_vec();
-    generate(b, ty, |body, b, cell| {
-        if points(&sizes) == 0 {
+    generate(b, to, element, |body, b, cell| {
+        if points(shape(b, source)) == 0 {
             return region_element(body, b, op.op(), cell);
         }
+        let sizes: Vec<Coordinate> = extents(b, source).into_iter().map(|size| body.extent(b, size)).collect();
         let spans = low.read(body, b).into_iter().zip(sizes).map(|(offset, size)| Span::contiguous(offset, size));
         let mut guard = Guard::default();
         let inner: Vec<_> = spans.zip(cell).map(|(span, index)| span.find(body, b, index, &mut guard)).collect();
-        guard.choose(b, ty.element_or_self(b), |b, is_inside| match is_inside {
+        guard.choose(b, element, |b, is_inside| match is_inside {
             true => body.read(b, source, &inner),
             false => region_element(body, b, op.op(), cell),
         })
@@ -147,26 +138,32 @@ fn pad(b: &mut Builder, op: Pad, ty: Type) -> Value {
 struct Slice {
     offsets: Mixed,
     strides: Mixed,
-    sizes: Vec<i64>,
+    sizes: Vec<Extent>,
     kept: Vec<usize>,
 }
 
 impl Slice {
-    fn new(offsets: Mixed, strides: Mixed, sizes: &[i64], part: &[i64]) -> Option<Self> {
-        Some(Self { offsets, strides, sizes: sizes.to_vec(), kept: kept_dims(sizes, part)? })
+    fn new(ir: &Ir, offsets: Mixed, strides: Mixed, sizes: Mixed, part: &[Extent]) -> Option<Self> {
+        let settled = |size| match size {
+            Extent::Dynamic(size) if let Some(number @ 0..) = ir.constant_int(size) => Extent::Fixed(number),
+            _ => size,
+        };
+        let sizes: Vec<Extent> = Extent::list(&sizes.0, &sizes.1).into_iter().map(settled).collect();
+        Some(Self { offsets, strides, kept: kept_dims(&Extent::split(&sizes).0, &Extent::split(part).0)?, sizes })
     }
 
     fn spans(&self, body: &mut Body, b: &mut Builder) -> Vec<Span> {
         let axes = self.offsets.read(body, b).into_iter().zip(self.strides.read(body, b)).zip(&self.sizes);
-        axes.map(|((offset, stride), &size)| Span { offset, stride, size }).collect()
+        axes.map(|((offset, stride), &size)| Span { offset, stride, size: body.extent(b, size) }).collect()
     }
 }
 
-fn extract_slice(b: &mut Builder, op: ExtractSlice, ty: Type) -> Option<Value> {
+fn extract_slice(b: &mut Builder, op: ExtractSlice, to: &[Extent], element: Type) -> Option<Value> {
     let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
     let strides = Mixed::new(op.static_strides(b), op.strides(b));
-    let (source, slice) = (op.source(b), Slice::new(offsets, strides, op.static_sizes(b), ty.shape(b)?)?);
-    Some(generate(b, ty, |body, b, cell| {
+    let sizes = Mixed::new(op.static_sizes(b), op.sizes(b));
+    let (source, slice) = (op.source(b), Slice::new(b, offsets, strides, sizes, to)?);
+    Some(generate(b, to, element, |body, b, cell| {
         let mut position = vec![Coordinate::from(0); slice.sizes.len()];
         slice.kept.iter().zip(cell).for_each(|(&axis, index)| position[axis] = index.clone());
         let cell: Vec<_> = slice.spans(body, b).iter().zip(&position).map(|(span, at)| span.at(body, b, at)).collect();
@@ -178,11 +175,13 @@ fn insert_slice(b: &mut Builder, op: InsertSlice) -> Option<Value> {
     let (source, dest) = (op.source(b), op.dest(b));
     let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
     let strides = Mixed::new(op.static_strides(b), op.strides(b));
-    let slice = Slice::new(offsets, strides, op.static_sizes(b), shape(b, source))?;
-    if points(&slice.sizes) == 0 {
+    let sizes = Mixed::new(op.static_sizes(b), op.sizes(b));
+    let slice = Slice::new(b, offsets, strides, sizes, &extents(b, source))?;
+    if slice.sizes.contains(&Extent::Fixed(0)) {
         return Some(dest);
     }
-    let overlaps_itself = slice.strides.0.iter().zip(&slice.sizes).any(|(&stride, &size)| stride == 0 && size > 1);
+    let overlaps_itself =
+        slice.strides.0.iter().zip(&slice.sizes).any(|(&stride, &size)| stride == 0 && size != Extent::Fixed(1));
     let mut axes = vec![None; slice.sizes.len()];
     slice.kept.iter().enumerate().for_each(|(source_axis, &axis)| axes[axis] = Some(source_axis));
     (!overlaps_itself).then(|| overlay(b, dest, source, &axes, |body, b| slice.spans(body, b)))
@@ -191,7 +190,7 @@ fn insert_slice(b: &mut Builder, op: InsertSlice) -> Option<Value> {
 fn insert(b: &mut Builder, op: Insert) -> Value {
     let indices = Mixed::new(&vec![DYNAMIC; op.indices(b).len()], op.indices(b));
     overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.0.len()], |body, b| {
-        indices.read(body, b).into_iter().map(|index| Span::contiguous(index, 1)).collect()
+        indices.read(body, b).into_iter().map(|index| Span::contiguous(index, 1.into())).collect()
     })
 }
 
@@ -204,19 +203,19 @@ pub(super) fn overlay(
     axes: &[Option<usize>],
     spans: impl FnOnce(&mut Body, &mut Builder) -> Vec<Span>,
 ) -> Value {
-    let ty = b.ty(dest);
-    generate(b, ty, |body, b, cell| {
+    let element = b.ty(dest).element_or_self(b);
+    generate(b, &extents(b, dest), element, |body, b, cell| {
         let mut inner: Vec<Option<Coordinate>> = vec![None; shape(b, source).len()];
         let mut guard = Guard::default();
         for ((span, index), &axis) in spans(body, b).iter().zip(cell).zip(axes) {
             let position = span.find(body, b, index, &mut guard);
             if let Some(earlier) = axis.and_then(|axis| inner[axis].replace(position.clone())) {
                 let apart = body.compute(b, &(AffineExpr::Dim(0) - AffineExpr::Dim(1)), &[earlier, position]);
-                guard.require_within(body, b, &apart, 1);
+                guard.require_within(body, b, &apart, &1.into());
             }
         }
         let inner: Vec<Coordinate> = inner.into_iter().flatten().collect();
-        guard.choose(b, ty.element_or_self(b), |b, is_inside| match is_inside {
+        guard.choose(b, element, |b, is_inside| match is_inside {
             true => body.read(b, source, &inner),
             false => body.read(b, dest, cell),
         })

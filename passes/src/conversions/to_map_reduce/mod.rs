@@ -2,24 +2,26 @@
 
 mod guards;
 mod layout;
+mod reshape;
+mod sizes;
 mod structured;
 
 use ptxir_core::affine::{AffineMap, IndexExpr};
-use ptxir_core::{Block, Builder, Ir, Mapping, Op, OpState, Result, Trait, Type, Value, View};
+use ptxir_core::{Block, Builder, DYNAMIC, Ir, Mapping, Op, OpState, Result, Trait, Type, Use, Value, View};
 use ptxir_dialects::arith::{self, Constant};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::linalg::Structured;
-use ptxir_dialects::tensor::{self, Empty, Extract, MapReduce};
+use ptxir_dialects::tensor::{self, Dim, Empty, Extent, Extract, MapReduce};
 
+use self::sizes::Sizes;
 use crate::map_reduce::{
-    Body, Coordinate, Draft, Output, holds_only_scalar_code, is_scalar, is_scalar_code, is_static, points, set_yielded,
-    shape,
+    Body, Coordinate, Draft, Output, POINT_LIMIT, fixed_points, holds_only_scalar_code, is_readable, is_scalar,
+    is_scalar_code, points, set_yielded, shape,
 };
 use crate::{Pass, dce, pass};
 
 pass! {
-    /// Rewrites linalg, tensor and elementwise ops of static shape, and the scalar code between them, as
-    /// `tensor.map_reduce`.
+    /// Rewrites linalg, tensor and elementwise ops, and the scalar code between them, as `tensor.map_reduce`.
     ///
     /// What has no such form stays as it is.
     ConvertToMapReduce = "convert-to-map-reduce" on Func {}
@@ -28,90 +30,169 @@ pass! {
 impl Pass for ConvertToMapReduce {
     fn run(&self, ir: &mut Ir, func: Op) -> Result<()> {
         let blocks: Vec<Block> = ir.blocks(Func::unchecked(func).body(ir)).collect();
-        // Scalar code among loops, memrefs or run-time sizes belongs to those.
-        let takes_scalars = matches!(blocks[..], [only] if has_only_static_values(ir, only));
+        // Scalar code among loops or memrefs belongs to those.
+        let is_plain = matches!(blocks[..], [only] if values(ir, only).all(|value| is_readable(ir, ir.ty(value))));
         for block in blocks {
-            for op in ir.ops(block).collect::<Vec<_>>() {
-                let b = &mut Builder::before(ir, op);
-                let is_scalar = is_scalar_code(b, op) && holds_only_scalar_code(b, op);
-                let values =
-                    if is_scalar { takes_scalars.then(|| scalar_op(b, op)).flatten() } else { tensor_op(b, op) };
-                if let Some(values) = values {
-                    b.replace_op(op, &values);
-                }
-            }
-            if takes_scalars {
-                compute_returned_scalars(ir, block);
-            }
-            fill_remaining_splats(ir, block);
+            let is_dynamic = is_plain && values(ir, block).any(|value| shape(ir, value).contains(&DYNAMIC));
+            let sizes = is_dynamic.then(|| Sizes::resolve(ir, block));
+            Converter { sizes, takes_scalars: is_plain }.block(ir, block);
         }
         dce(ir, func);
         Ok(())
     }
 }
 
-fn has_only_static_values(ir: &Ir, block: Block) -> bool {
-    let results = ir.ops(block).flat_map(|op| ir.results(op));
-    results.chain(ir.arguments(block).iter().copied()).all(|value| is_static(ir, ir.ty(value)))
+fn values(ir: &Ir, block: Block) -> impl Iterator<Item = Value> {
+    ir.ops(block).flat_map(|op| ir.results(op)).chain(ir.arguments(block).iter().copied())
 }
 
-/// The values that stand for the results of an op on tensors. `None` means that nothing was built.
-fn tensor_op(b: &mut Builder, op: Op) -> Option<Vec<Value>> {
-    let types = b.types(b.results(op));
-    let is_static_tensor = |&ty: &Type| ty.is_tensor(b) && is_static(b, ty);
-    let reads_static = b.operands(op).iter().all(|&operand| is_static(b, b.ty(operand)));
-    let is_convertible = !types.is_empty() && types.iter().all(is_static_tensor) && reads_static;
-    if !is_convertible || b.is::<MapReduce>(op) || b.has_trait(op, Trait::Constant) || !holds_only_scalar_code(b, op) {
-        return None;
-    }
-    if let Some(structured) = Structured::of(b, op) {
-        return structured::convert(b, structured);
-    }
-    let has_no_cells = types.iter().all(|ty| ty.element_count(b) == Some(0));
-    if b.is::<Empty>(op) || has_no_cells && (b.is_effect_free(op) || b.is::<tensor::Generate>(op)) {
-        return Some(types.into_iter().map(|ty| zeros(b, ty)).collect());
-    }
-    if b.has_trait(op, Trait::Elementwise) && b.regions(op).is_empty() {
-        return Some(elementwise(b, op, &types));
-    }
-    Some(vec![layout::convert(b, op)?])
+struct Converter {
+    sizes: Option<Sizes>,
+    takes_scalars: bool,
 }
 
-fn zeros(b: &mut Builder, ty: Type) -> Value {
-    let width = ty.element_or_self(b).byte_width(b).expect("the elements are numbers");
-    Constant::emit(b, b.dense_attr(ty, vec![0; width]))
+impl Converter {
+    fn block(&mut self, ir: &mut Ir, block: Block) {
+        let boundary = self.sizes.as_ref().map(|sizes| sizes.boundary);
+        let ops: Vec<Op> = ir.ops(block).skip_while(|&op| boundary.is_some_and(|it| it != op)).collect();
+        // A size that turns out to be a constant makes a type static. Ops that stay must get the type that they had.
+        let declared: Vec<Vec<(Op, Vec<Type>)>> = match boundary {
+            Some(_) => ops.iter().map(|&op| ir.walk(op).map(|it| (it, ir.types(ir.operands(it)))).collect()).collect(),
+            None => Vec::new(),
+        };
+        for argument in ir.arguments(block).to_vec() {
+            self.attach_sizes(&mut Builder::before(ir, ops[0]), argument);
+        }
+        for (number, &op) in ops.iter().enumerate() {
+            let b = &mut Builder::before(ir, op);
+            let values = match is_scalar_code(b, op) && holds_only_scalar_code(b, op) {
+                true => self.takes_scalars.then(|| scalar_op(b, op)).flatten(),
+                false => self.tensor_op(b, op),
+            };
+            match values {
+                Some(values) => b.replace_op(op, &values),
+                None => declared.get(number).into_iter().flatten().for_each(|(op, types)| cast_operands(b, *op, types)),
+            }
+        }
+        if self.takes_scalars {
+            compute_returned_scalars(ir, block);
+        }
+        fill_remaining_splats(ir, block);
+    }
+
+    fn extents(&mut self, ir: &mut Ir, value: Value) -> Option<Vec<Extent>> {
+        match &mut self.sizes {
+            Some(sizes) => sizes.extents(ir, value),
+            None => Extent::of(ir, value),
+        }
+    }
+
+    /// Lets the ops that are converted read an argument of dynamic shape through a copy that has its sizes.
+    fn attach_sizes(&mut self, b: &mut Builder, argument: Value) {
+        let is_wanted = |ir: &Ir, used: Use| !ir.is::<Dim>(used.user) && !ir.is::<MapReduce>(used.user);
+        let uses: Vec<Use> = b.uses(argument).filter(|&used| is_wanted(b, used)).collect();
+        if let Some(extents) = self.extents(b, argument).filter(|_| shape(b, argument).contains(&DYNAMIC)) {
+            let copy = reshape::with_sizes(b, argument, &extents);
+            uses.into_iter().for_each(|used| b.set_operand(used.user, used.index, copy));
+        }
+    }
+
+    /// The values that stand for the results of an op on tensors. `None` means that nothing was built.
+    fn tensor_op(&mut self, b: &mut Builder, op: Op) -> Option<Vec<Value>> {
+        let types = b.types(b.results(op));
+        let is_sized = |&operand: &Value| is_readable(b, b.ty(operand)) && Extent::of(b, operand).is_some();
+        let is_convertible = !types.is_empty()
+            && types.iter().all(|&ty| ty.is_tensor(b) && is_readable(b, ty))
+            && b.operands(op).iter().all(is_sized);
+        if !is_convertible
+            || b.is::<MapReduce>(op)
+            || b.has_trait(op, Trait::Constant)
+            || !holds_only_scalar_code(b, op)
+        {
+            return None;
+        }
+        let first = b.result(op, 0);
+        let extents = self.extents(b, first).filter(|it| fixed_points(&Extent::split(it).0) <= POINT_LIMIT)?;
+        if let Some(structured) = Structured::of(b, op) {
+            return structured::convert(b, structured);
+        }
+        let elements: Vec<Type> = types.iter().map(|ty| ty.element_or_self(b)).collect();
+        let has_no_cells = extents.contains(&Extent::Fixed(0));
+        if b.is::<Empty>(op) || has_no_cells && (b.is_effect_free(op) || b.is::<tensor::Generate>(op)) {
+            return Some(elements.into_iter().map(|element| zeros(b, &extents, element)).collect());
+        }
+        if b.has_trait(op, Trait::Elementwise) && b.regions(op).is_empty() {
+            return Some(elementwise(b, op, &extents, &elements));
+        }
+        Some(vec![layout::convert(b, op, &extents)?])
+    }
+}
+
+fn cast_operands(ir: &mut Ir, op: Op, types: &[Type]) {
+    for (index, &ty) in types.iter().enumerate() {
+        let operand = ir.operands(op)[index];
+        if ir.ty(operand) != ty && !ir.is::<Extract>(op) {
+            let cast = tensor::Cast::emit(&mut Builder::before(ir, op), operand, ty);
+            ir.set_operand(op, index, cast);
+        }
+    }
+}
+
+/// The extents of an operand of an op that is being converted.
+fn extents(ir: &Ir, value: Value) -> Vec<Extent> {
+    Extent::of(ir, value).expect("only ops whose operands have known sizes are converted")
+}
+
+fn tensor_type(ir: &Ir, extents: &[Extent], element: Type) -> Type {
+    ir.tensor_type(&Extent::split(extents).0, element)
+}
+
+fn zeros(b: &mut Builder, extents: &[Extent], element: Type) -> Value {
+    let (ty, width) = (tensor_type(b, extents, element), element.byte_width(b).expect("the elements are numbers"));
+    if ty.static_shape(b).is_some() {
+        return Constant::emit(b, b.dense_attr(ty, vec![0; width]));
+    }
+    let zero = zeros(b, &[], element);
+    generate(b, extents, element, |body, b, _| body.read(b, zero, &[]))
 }
 
 /// The extents other than 1, and a point of the whole box in terms of loops over those.
-fn without_unit_loops(extents: &[i64]) -> (Vec<i64>, Vec<IndexExpr>) {
+fn without_unit_loops(extents: &[Extent]) -> (Vec<Extent>, Vec<IndexExpr>) {
     let mut loops = Vec::new();
-    let mut index = |&extent: &i64| {
-        loops.extend((extent != 1).then_some(extent));
-        IndexExpr::var(loops.len().saturating_sub(1), extent)
+    let mut index = |(&extent, number): (&Extent, i64)| {
+        loops.extend((number != 1).then_some(extent));
+        IndexExpr::var(loops.len().saturating_sub(1), number)
     };
-    let point = extents.iter().map(&mut index).collect();
+    let point = extents.iter().zip(Extent::split(extents).0).map(&mut index).collect();
     (loops, point)
 }
 
 /// Builds tensors of one shape from a function that gives their elements at a cell.
 fn generate_all(
     b: &mut Builder,
+    extents: &[Extent],
     types: &[Type],
     elements: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Vec<Value>,
 ) -> Vec<Value> {
-    let (loops, cell) = without_unit_loops(types.first().and_then(|ty| ty.shape(b)).unwrap_or(&[]));
+    let (loops, cell) = without_unit_loops(extents);
     let mut draft = Draft::pointwise(b, &loops);
     let block = draft.post.block;
     let values = elements(&mut draft.post, &mut b.inside(block), &Coordinate::all(&cell));
     set_yielded(b, block, &values);
     draft.post.simplify(b);
     let map: AffineMap = IndexExpr::to_map(loops.len(), &cell);
-    draft.outputs = types.iter().map(|&ty| Output { ty, map: map.clone(), replaces: None }).collect();
+    let output = |&element| Output { ty: tensor_type(b, extents, element), map: map.clone(), replaces: None };
+    draft.outputs = types.iter().map(output).collect();
     draft.build(b).results(b).to_vec()
 }
 
-fn generate(b: &mut Builder, ty: Type, element: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Value) -> Value {
-    generate_all(b, &[ty], |body, b, cell| vec![element(body, b, cell)])[0]
+fn generate(
+    b: &mut Builder,
+    extents: &[Extent],
+    ty: Type,
+    element: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Value,
+) -> Value {
+    generate_all(b, extents, &[ty], |body, b, cell| vec![element(body, b, cell)])[0]
 }
 
 /// Lets a read in `body` stand for each scalar that the op takes from around it.
@@ -125,8 +206,8 @@ fn read_captures(body: &mut Body, b: &mut Builder, op: impl View) -> Mapping {
     mapping
 }
 
-fn elementwise(b: &mut Builder, op: Op, types: &[Type]) -> Vec<Value> {
-    generate_all(b, types, |body, b, cell| {
+fn elementwise(b: &mut Builder, op: Op, extents: &[Extent], elements: &[Type]) -> Vec<Value> {
+    generate_all(b, extents, elements, |body, b, cell| {
         let mut state = OpState::like(b, op);
         for operand in &mut state.operands {
             let rank = shape(b, *operand).len();
@@ -144,8 +225,7 @@ fn compute_scalars(
     types: &[Type],
     scalars: impl FnOnce(&mut Body, &mut Builder) -> Vec<Value>,
 ) -> Vec<Value> {
-    let types: Vec<Type> = types.iter().map(|&ty| b.tensor_type(&[], ty)).collect();
-    let tensors = generate_all(b, &types, |body, b, _| scalars(body, b));
+    let tensors = generate_all(b, &[], types, |body, b, _| scalars(body, b));
     tensors.into_iter().map(|tensor| Extract::emit(b, tensor, &[])).collect()
 }
 
@@ -170,13 +250,13 @@ fn scalar_op(b: &mut Builder, op: Op) -> Option<Vec<Value>> {
     }))
 }
 
-/// Makes an op write each scalar argument or constant that is returned as it is.
+/// Makes an op write each returned scalar that none has written: an argument, a constant or a size.
 fn compute_returned_scalars(ir: &mut Ir, block: Block) {
     let Some(terminator) = ir.terminator(block) else { return };
     let b = &mut Builder::before(ir, terminator);
     for (index, value) in b.operands(terminator).to_vec().into_iter().enumerate() {
         let ty = b.ty(value);
-        if is_scalar(b, ty) && (b.defining_op(value).is_none() || b.constant(value).is_some()) {
+        if is_scalar(b, ty) && b.producer::<Extract>(value).is_none() {
             let computed = compute_scalars(b, &[ty], |body, b| vec![body.read(b, value, &[])]);
             b.set_operand(terminator, index, computed[0]);
         }
@@ -188,10 +268,10 @@ fn fill_remaining_splats(ir: &mut Ir, block: Block) {
     for op in ir.ops(block).filter_map(|op| ir.cast::<Constant>(op)).collect::<Vec<_>>() {
         let (value, b) = (op.result(ir), &mut Builder::before(ir, op));
         let (ty, Some(scalar)) = (b.ty(value), op.value(b).splat_value(b)) else { continue };
-        let is_wanted = b.is_used(value) && ty.is_tensor(b) && is_static(b, ty) && points(shape(b, value)) > 0;
+        let is_wanted = b.is_used(value) && ty.is_tensor(b) && is_readable(b, ty) && points(shape(b, value)) > 0;
         let element = ty.element_or_self(b);
         if let Some(scalar) = is_wanted.then(|| arith::materialize(b, scalar, element)).flatten() {
-            let filled = generate(b, ty, |_, _, _| scalar);
+            let filled = generate(b, &extents(b, value), element, |_, _, _| scalar);
             b.replace_op(op, &[filled]);
         }
     }

@@ -6,20 +6,20 @@
 use ptxir_core::affine::{AffineMap, Atom, IndexExpr};
 use ptxir_core::{Builder, Ir, Value};
 use ptxir_dialects::linalg::Structured;
-use ptxir_dialects::tensor::{Slot, inverse_map};
+use ptxir_dialects::tensor::{Extent, Slot, inverse_map};
 use rustc_hash::FxHashSet;
 
 use super::guards::Span;
 use super::layout::overlay;
-use super::read_captures;
+use super::{extents, read_captures};
 use crate::map_reduce::{
-    Accumulator, Body, Coordinate, Draft, Fold, Output, POINT_LIMIT, points, set_yielded, shape, yielded,
+    Accumulator, Body, Coordinate, Draft, Fold, Output, POINT_LIMIT, fixed_points, set_yielded, shape, yielded,
 };
 
 /// The outputs that run along the same loops, and so become one op.
 struct Group {
-    parallel: Vec<i64>,
-    reduction: Vec<i64>,
+    parallel: Vec<Extent>,
+    reduction: Vec<Extent>,
     /// A point of the linalg op, in terms of those loops.
     point: Vec<IndexExpr>,
     outputs: Vec<Destination>,
@@ -43,12 +43,10 @@ struct Axis {
 
 /// The values that stand for the op's results. `None` means that nothing was built.
 pub(super) fn convert(b: &mut Builder, op: Structured) -> Option<Vec<Value>> {
-    let (extents, maps, mut results) = (op.extents(b), op.maps(b), op.outputs(b).to_vec());
-    if extents.iter().any(|&extent| extent < 0) || points(&extents) > POINT_LIMIT {
-        return None;
-    }
-    if points(&extents) > 0 {
-        for group in groups(b, op, &extents, &maps)? {
+    let (maps, mut results) = (op.maps(b), op.outputs(b).to_vec());
+    let loops = loops(b, op, &maps)?;
+    if Some(fixed_points(&Extent::split(&loops).0)).filter(|&points| points <= POINT_LIMIT)? > 0 {
+        for group in groups(b, op, &loops, &maps)? {
             for (destination, value) in group.outputs.iter().zip(build(b, op, &maps, &group)) {
                 results[destination.number] = destination.complete(b, value);
             }
@@ -57,9 +55,20 @@ pub(super) fn convert(b: &mut Builder, op: Structured) -> Option<Vec<Value>> {
     Some(results)
 }
 
-fn groups(ir: &Ir, op: Structured, extents: &[i64], maps: &[AffineMap]) -> Option<Vec<Group>> {
-    let mut groups: Vec<(Vec<usize>, Group)> = Vec::new();
-    let varying = || (0..extents.len()).filter(|&dim| extents[dim] > 1);
+/// Each loop has the extent of the last axis that it indexes, which is an output's if there is one.
+fn loops(ir: &Ir, op: Structured, maps: &[AffineMap]) -> Option<Vec<Extent>> {
+    let mut loops = vec![None; maps.first().map_or(0, AffineMap::dims)];
+    for (map, &operand) in maps.iter().zip(ir.operands(op)) {
+        for (index, extent) in map.results().iter().zip(Extent::of(ir, operand)?) {
+            index.as_dim().into_iter().for_each(|dim| loops[dim] = Some(extent));
+        }
+    }
+    loops.into_iter().collect()
+}
+
+fn groups(ir: &Ir, op: Structured, loops: &[Extent], maps: &[AffineMap]) -> Option<Vec<Group>> {
+    let (mut groups, extents): (Vec<(Vec<usize>, Group)>, _) = (Vec::new(), Extent::split(loops).0);
+    let varying = || (0..extents.len()).filter(|&dim| extents[dim] != 1);
     for (number, (&source, map)) in op.outputs(ir).iter().zip(&maps[op.inputs(ir).len()..]).enumerate() {
         let (along, across): (Vec<usize>, Vec<usize>) =
             varying().partition(|&dim| map.results().iter().any(|index| index.uses_dim(dim)));
@@ -70,16 +79,17 @@ fn groups(ir: &Ir, op: Structured, extents: &[i64], maps: &[AffineMap]) -> Optio
                 .chain(&across)
                 .enumerate()
                 .for_each(|(id, &dim)| point[dim] = IndexExpr::var(id, extents[dim]));
-            let [parallel, reduction] = [&along, &across].map(|dims| dims.iter().map(|&dim| extents[dim]).collect());
+            let [parallel, reduction] = [&along, &across].map(|dims| dims.iter().map(|&dim| loops[dim]).collect());
             groups.push((along.clone(), Group { parallel, reduction, point, outputs: Vec::new() }));
             groups.len() - 1
         });
         let group = &mut groups[place].1;
         let cell = IndexExpr::apply(map, &group.point)?;
         let cells = Slot { source, map: IndexExpr::to_map(group.parallel.len(), &cell) };
-        let is_covered = inverse_map(&cells.map, &group.parallel, shape(ir, source)).is_some();
+        let parallel = Extent::split(&group.parallel).0;
+        let is_covered = inverse_map(&cells.map, &parallel, shape(ir, source)).is_some();
         let partial = if is_covered { None } else { Some(axes(&cell, group.parallel.len())?) };
-        cells.is_in_bounds(ir, &group.parallel).then_some(())?;
+        cells.is_in_bounds(ir, &parallel).then_some(())?;
         group.outputs.push(Destination { number, cells, partial });
     }
     let groups: Vec<Group> = groups.into_iter().map(|(_, group)| group).collect();
@@ -137,10 +147,13 @@ fn build(b: &mut Builder, op: Structured, maps: &[AffineMap], group: &Group) -> 
     let inside = &mut b.inside(body.block);
     let mut arguments = Vec::new();
     for (position, argument) in inside.arguments(source).to_vec().into_iter().enumerate() {
-        let slot = Slot { source: inside.operands(op)[position], map: maps[position].clone() };
+        let (operand, map) = (inside.operands(op)[position], &maps[position]);
         arguments.push(match running.iter().find(|&&(at, _)| at == position) {
             Some(&(_, accumulator)) => accumulator,
-            None if inside.is_used(argument) => body.read_slot(inside, &slot, &point),
+            None if inside.is_used(argument) => {
+                let cell = body.apply(inside, map, &point);
+                body.read(inside, operand, &cell)
+            }
             None => argument,
         });
     }
@@ -149,7 +162,7 @@ fn build(b: &mut Builder, op: Structured, maps: &[AffineMap], group: &Group) -> 
     let values: Vec<Value> = group.outputs.iter().map(|destination| values[destination.number]).collect();
     set_yielded(b, body.block, &values);
 
-    draft.outputs = group.outputs.iter().map(|destination| destination.output(b, &group.parallel)).collect();
+    draft.outputs = group.outputs.iter().map(|destination| destination.output(b, &draft.post.extents)).collect();
     draft.build(b).results(b).to_vec()
 }
 
@@ -166,12 +179,14 @@ impl Destination {
     /// The whole output, given the tensor that was built for [`output`](Self::output).
     fn complete(&self, b: &mut Builder, built: Value) -> Value {
         let Some(axes) = &self.partial else { return built };
-        let span = |axis: &Axis| {
-            let size = axis.along.map_or(1, |id| shape(b, built)[id]);
-            Span { offset: axis.offset.into(), stride: axis.stride.into(), size }
-        };
-        let spans: Vec<Span> = axes.iter().map(span).collect();
+        let loops = extents(b, built);
         let along: Vec<Option<usize>> = axes.iter().map(|axis| axis.along).collect();
-        overlay(b, self.cells.source, built, &along, |_, _| spans)
+        overlay(b, self.cells.source, built, &along, |body, b| {
+            let span = |axis: &Axis| {
+                let size = body.extent(b, axis.along.map_or(Extent::Fixed(1), |id| loops[id]));
+                Span { offset: axis.offset.into(), stride: axis.stride.into(), size }
+            };
+            axes.iter().map(span).collect()
+        })
     }
 }

@@ -1,16 +1,14 @@
 //! Rewrites selections so that they track the best point so far: its keys, its candidates and its position.
 
-use ptxir_core::affine::{AffineMap, IndexExpr};
-use ptxir_core::{Attr, Block, Builder, InsertPoint, Ir, Mapping, Op, Type, Value};
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Attr, Block, Builder, DYNAMIC, InsertPoint, Ir, Mapping, Op, Type, Value};
 use ptxir_dialects::arith::{self, AndI, CmpF, CmpI, Constant, FloatPredicate, IndexCast, IntPredicate, OrI, Select};
 use ptxir_dialects::tensor::Slot;
 use rustc_hash::FxHashSet;
 
 use super::order_types::{Order, emit_lookup};
 use super::ranking::{Nans, Ranking};
-use crate::map_reduce::{
-    Accumulator, Body, Coordinate, Draft, Fold, MergeArguments, Monoid, Output, points, set_yielded, yielded,
-};
+use crate::map_reduce::{Accumulator, Body, Draft, Fold, MergeArguments, Monoid, Output, points, set_yielded, yielded};
 
 /// The position of the init.
 const START: i64 = -1;
@@ -129,14 +127,14 @@ fn add_accumulator(b: &mut Builder, fold: &mut Fold, post: &Body, init: Slot, id
 }
 
 fn position_type(combine: &Body, parallel_loops: usize) -> Type {
-    if points(&combine.extents[parallel_loops..]) < i64::from(i32::MAX) { Type::I32 } else { Type::I64 }
+    let reduction = &combine.extents[parallel_loops..];
+    if !reduction.contains(&DYNAMIC) && points(reduction) < i64::from(i32::MAX) { Type::I32 } else { Type::I64 }
 }
 
 /// How many steps of the in-order fold come before this one.
 fn position(b: &mut Builder, combine: &mut Body, parallel_loops: usize) -> Value {
-    let point = IndexExpr::point(&combine.extents);
-    let flat = IndexExpr::linearize(&point[parallel_loops..], &combine.extents[parallel_loops..]);
-    let index = combine.value(b, &Coordinate::Affine(flat));
+    let position = combine.position(b, parallel_loops);
+    let index = combine.value(b, &position);
     IndexCast::emit(b, index, position_type(combine, parallel_loops))
 }
 
@@ -145,10 +143,9 @@ fn position(b: &mut Builder, combine: &mut Body, parallel_loops: usize) -> Value
 fn find_nan(b: &mut Builder, combine: &Body, loops: usize, candidate: Value, nans: Nans) -> [Value; 2] {
     let (parallel, ty) = (&combine.extents[..loops], position_type(combine, loops));
     let monoid = if nans == Nans::Freeze { Monoid::MinSI } else { Monoid::MaxSI };
-    let mut draft = Draft::pointwise(b, parallel);
+    let mut draft = Draft::pointwise(b, &combine.loops[..loops]);
     let merge = b.new_block();
-    let mut fold =
-        Fold { combine: Body::new(b.new_block(), &combine.extents), merge: Some(merge), accumulators: vec![] };
+    let mut fold = Fold { combine: Body::new(b.new_block(), &combine.loops), merge: Some(merge), accumulators: vec![] };
     let identity = monoid.identity(b, ty);
     let none = Constant::emit(b, identity);
     add_accumulator(b, &mut fold, &draft.post, Slot::uniform(none, loops), identity);

@@ -27,7 +27,7 @@ fn simple_ops(ir: &Ir, op: MapReduce) -> Option<Vec<Op>> {
 /// Whether no reader loses by doing the op's work: it copies or widens one tensor, or reads nothing at all.
 pub(super) fn is_free(ir: &Ir, op: MapReduce) -> bool {
     let widens = |&op: &Op| ir.is::<ExtF>(op) || ir.is::<ExtSI>(op) || ir.is::<ExtUI>(op) || ir.is::<IndexCast>(op);
-    simple_ops(ir, op).is_some_and(|ops| match ir.operands(op).len() {
+    simple_ops(ir, op).is_some_and(|ops| match op.sources(ir).len() {
         0 => true,
         1 => ops.len() <= VERY_CHEAP && ops.iter().all(widens),
         _ => false,
@@ -38,7 +38,7 @@ pub(super) fn is_free(ir: &Ir, op: MapReduce) -> bool {
 pub(super) fn is_worth_repeating(ir: &Ir, op: MapReduce) -> bool {
     let Some(ops) = simple_ops(ir, op) else { return false };
     let own_points = points(op.parallel(ir));
-    let may_be_reread = ops.len() <= VERY_CHEAP && ir.operands(op).len() <= 2;
+    let may_be_reread = ops.len() <= VERY_CHEAP && op.sources(ir).len() <= 2;
     let mut readers = FxHashSet::default();
     for used in op.results(ir).flat_map(|result| ir.uses(result)) {
         let Some(reader) = ir.ancestors(used.user).find_map(|outer| ir.cast::<MapReduce>(outer)) else { return false };
@@ -56,7 +56,7 @@ pub(super) fn is_worth_repeating(ir: &Ir, op: MapReduce) -> bool {
         i128::from(points(shape(ir, value)).min(own_points)) * width as i128
     };
     let (read, written): (i128, i128) =
-        (ir.operands(op).iter().copied().map(bytes).sum(), op.results(ir).map(bytes).sum());
+        (op.sources(ir).iter().copied().map(bytes).sum(), op.results(ir).map(bytes).sum());
     let count = readers.len() as i128;
     count * read <= read + (1 + count) * written && readers.iter().all(|reader| editable(ir, reader.op()).is_some())
 }

@@ -16,7 +16,7 @@ type Policy = fn(&Ir, MapReduce, MapReduce, &Slot) -> bool;
 pub(super) fn belongs_with_producer(ir: &Ir, producer: MapReduce, consumer: MapReduce, slot: &Slot) -> bool {
     if producer.is_pointwise(ir) {
         let cell = || IndexExpr::apply(&slot.map, &IndexExpr::point(consumer.parallel(ir))).unwrap_or_default();
-        let is_copy = ir.operands(consumer).len() == 1 && ir.ops(consumer.post_block(ir)).nth(1).is_none();
+        let is_copy = consumer.sources(ir).len() == 1 && ir.ops(consumer.post_block(ir)).nth(1).is_none();
         return is_copy && cell().iter().any(|index| index.divisions() > 0);
     }
     let width = |value: Value| ir.ty(value).element_or_self(ir).bit_width(ir).unwrap_or(0);

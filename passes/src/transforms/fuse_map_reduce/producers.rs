@@ -117,7 +117,7 @@ impl Fuser {
 
     fn may_inline(&mut self, ir: &Ir, producer: MapReduce, sites: &[Site]) -> bool {
         let own_points = points(producer.parallel(ir));
-        let added_reads = ir.operands(producer).len() + ir.walk(producer).filter(|&op| ir.is::<Extract>(op)).count();
+        let added_reads = producer.sources(ir).len() + ir.walk(producer).filter(|&op| ir.is::<Extract>(op)).count();
         let mut runs: i64 = 0;
         let has_effects = !ir.is_effect_free(producer.op());
         for site in sites {

@@ -1,7 +1,7 @@
 //! Replacing a read of a pointwise op by the code that computes the element.
 
 use ptxir_core::affine::IndexExpr;
-use ptxir_core::{Builder, InsertPoint, Ir, Value, ValueDef, View};
+use ptxir_core::{Builder, DYNAMIC, InsertPoint, Ir, Value, ValueDef, View};
 use ptxir_dialects::tensor::{Extract, MapReduce, inverse_map};
 
 use crate::map_reduce::{Body, Coordinate, shape};
@@ -64,10 +64,15 @@ pub(super) fn inline_producer(ir: &mut Ir, body: &mut Body, producer: MapReduce,
     let inverse = inverse_map(map, producer.parallel(ir), shape(ir, first.source)).expect("the op is verified");
     let (place, cell) = match first.gather {
         // Its indices may have been replaced since it was listed.
-        Some(gather) => (
-            InsertPoint::Before(gather.op()),
-            gather.indices(ir).iter().map(|&index| body.coordinate(ir, index)).collect(),
-        ),
+        Some(gather) => {
+            // A loop that indexes a dynamic axis here need not span it, as it would in a slot.
+            let coordinate = |(&index, &extent)| match extent {
+                DYNAMIC => Coordinate::Computed(index),
+                _ => body.coordinate(ir, index),
+            };
+            let cell = gather.indices(ir).iter().zip(shape(ir, first.source)).map(coordinate).collect();
+            (InsertPoint::Before(gather.op()), cell)
+        }
         None => (InsertPoint::start(ir, body.block), first.cell.clone()),
     };
     let location = ir.location(producer);

@@ -56,7 +56,7 @@ pub(super) fn emit(code: &mut Code, contraction: &Contraction, tiling: &Tiling) 
     ring.drain(code);
     let scratch = Scratch { start: ring.start, bytes: ring.bytes().max(tiling.least_scratch(product)) };
     epilogue::store(code, contraction, &ring.origin, (&multiplier.sums, &sums), scratch);
-    Geometry { blocks, threads: code.threads, shared_bytes: scratch.bytes }
+    Geometry { blocks, threads: code.threads, shared_bytes: scratch.bytes, ..Default::default() }
 }
 
 /// Each step loads the registers of the next before it multiplies. So a trip meets its barrier before its last step,

@@ -117,7 +117,7 @@ impl Expander<'_> {
         let ir = self.ir;
         let Some(op) = self.member(access.source) else { return Some(self.formula.read(ir, access)) };
         let own = Accesses::of(ir, op).ok()?;
-        let key = (op, own.written(access.source)?.invert(op.parallel(ir), &access.position)?);
+        let key = (op, own.written(access.source)?.position.invert(op.parallel(ir), &access.position)?);
         if !self.known.contains_key(&key) {
             let results = self.results(op, &own, &key.1)?;
             self.known.insert(key.clone(), results);

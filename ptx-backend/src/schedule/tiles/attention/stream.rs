@@ -101,5 +101,5 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
     let least = queries * columns * bytes_of(scores.sum_type()) / 2;
     let scratch = Scratch { start, bytes: least.max(ring_offset + ring.bytes()) };
     epilogue::store(code, output, &ring.origin, (&second.sums, &outputs), scratch);
-    Geometry { blocks, threads: code.threads, shared_bytes: scratch.bytes }
+    Geometry { blocks, threads: code.threads, shared_bytes: scratch.bytes, ..Default::default() }
 }

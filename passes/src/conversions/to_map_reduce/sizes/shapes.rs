@@ -1,0 +1,125 @@
+//! The shape of each op's results, and the sizes that it needs to be equal.
+
+use ptxir_core::{DYNAMIC, Ir, Op, Trait, Value};
+use ptxir_dialects::linalg::Structured;
+use ptxir_dialects::tensor::*;
+
+use super::Sizes;
+use super::polynomial::Polynomial;
+
+pub(super) type Shape = Vec<Polynomial>;
+
+#[derive(Default)]
+pub(super) struct Inferred {
+    pub(super) results: Vec<Shape>,
+    pub(super) equal: Vec<(Polynomial, Polynomial)>,
+}
+
+pub(super) fn volume(shape: &[Polynomial]) -> Option<Polynomial> {
+    shape.iter().try_fold(Polynomial::from(1), |cells, size| cells.times(size))
+}
+
+impl Inferred {
+    fn require_same(&mut self, lhs: &[Polynomial], rhs: &[Polynomial]) {
+        self.equal.extend(lhs.iter().cloned().zip(rhs.iter().cloned()));
+    }
+}
+
+impl Sizes {
+    /// The shape of a tensor, or the empty one of a scalar.
+    pub(super) fn shape(&self, ir: &Ir, value: Value) -> Option<Shape> {
+        let ty = ir.ty(value);
+        match ty.element(ir).map_or(Some(&[][..]), |_| ty.static_shape(ir)) {
+            Some(shape) => Some(shape.iter().map(|&extent| extent.into()).collect()),
+            None => Some(self.shapes.get(&value)?.iter().map(|size| self.facts.simplify(size)).collect()),
+        }
+    }
+
+    fn numbers(&self, ir: &Ir, extents: &[Extent]) -> Option<Shape> {
+        let number = |extent: &Extent| match *extent {
+            Extent::Fixed(number) => Some(number.into()),
+            Extent::Dynamic(size) => self.facts.number(ir, size),
+        };
+        extents.iter().map(number).collect()
+    }
+
+    pub(super) fn infer(&self, ir: &Ir, op: Op) -> Option<Inferred> {
+        let mut inferred = Inferred::default();
+        if let Some(op) = Structured::of(ir, op) {
+            let mut loops: Vec<Option<Polynomial>> = Vec::new();
+            for (map, &operand) in op.maps(ir).iter().zip(ir.operands(op)) {
+                loops.resize(map.dims(), None);
+                let axes = map.results().iter().zip(self.shape(ir, operand)?);
+                for (dim, size) in axes.filter_map(|(index, size)| Some((index.as_dim()?, size))) {
+                    inferred.equal.push((loops[dim].get_or_insert_with(|| size.clone()).clone(), size));
+                }
+            }
+            inferred.results = op.outputs(ir).iter().map(|&output| self.shape(ir, output)).collect::<Option<_>>()?;
+        } else if ir.is::<MapReduce>(op) {
+            let shape = |result| self.numbers(ir, &Extent::of(ir, result)?);
+            inferred.results = ir.results(op).map(shape).collect::<Option<_>>()?;
+        } else if ir.has_trait(op, Trait::Elementwise) {
+            let tensors = ir.operands(op).iter().filter(|&&operand| ir.ty(operand).is_tensor(ir));
+            let shapes: Vec<Shape> = tensors.map(|&operand| self.shape(ir, operand)).collect::<Option<_>>()?;
+            shapes.iter().for_each(|shape| inferred.require_same(&shapes[0], shape));
+            inferred.results = vec![shapes.first()?.clone(); ir.results(op).len()];
+        } else {
+            let shape = self.tensor_op(ir, op, &mut inferred)?;
+            inferred.results = vec![shape];
+        }
+        Some(inferred)
+    }
+
+    fn tensor_op(&self, ir: &Ir, op: Op, inferred: &mut Inferred) -> Option<Shape> {
+        let declared = ir.ty(ir.results(op).next()?).shape(ir)?;
+        let mixed = |numbers: &[i64], values: &[Value]| self.numbers(ir, &Extent::list(numbers, values));
+        let source = || self.shape(ir, *ir.operands(op).first()?);
+        let mut reshaped = |shape: Shape| {
+            inferred.equal.push((volume(&source()?)?, volume(&shape)?));
+            Some(shape)
+        };
+        if ir.is::<Empty>(op) || ir.is::<Generate>(op) {
+            mixed(declared, ir.operands(op))
+        } else if let Some(op) = ir.cast::<Splat>(op) {
+            mixed(declared, op.dynamic_sizes(ir))
+        } else if ir.is::<Cast>(op) || ir.is::<Bitcast>(op) {
+            source()
+        } else if let Some(op) = ir.cast::<Insert>(op) {
+            self.shape(ir, op.dest(ir))
+        } else if let Some(op) = ir.cast::<CollapseShape>(op) {
+            let (source, groups) = (source()?, op.reassociation(ir));
+            reshaped(groups.into_iter().map(|group| volume(&source[group])).collect::<Option<_>>()?)
+        } else if let Some(op) = ir.cast::<ExpandShape>(op) {
+            reshaped(mixed(op.static_output_shape(ir), op.output_shape(ir))?)
+        } else if let Some(op) = ir.cast::<Reshape>(op) {
+            let listed = |axis: usize| match ir.producer::<FromElements>(op.shape(ir)) {
+                _ if declared[axis] != DYNAMIC => Some(declared[axis].into()),
+                Some(list) => self.facts.number(ir, list.elements(ir)[axis]),
+                None => Some(ir.constant(op.shape(ir))?.dense_element(ir, axis)?.as_int(ir)?.into()),
+            };
+            reshaped((0..declared.len()).map(listed).collect::<Option<_>>()?)
+        } else if let Some(op) = ir.cast::<ExtractSlice>(op) {
+            let sizes = mixed(op.static_sizes(ir), op.sizes(ir))?;
+            Some(kept_dims(op.static_sizes(ir), declared)?.into_iter().map(|axis| sizes[axis].clone()).collect())
+        } else if let Some(op) = ir.cast::<InsertSlice>(op) {
+            let sizes = mixed(op.static_sizes(ir), op.sizes(ir))?;
+            let kept = kept_dims(op.static_sizes(ir), ir.ty(op.source(ir)).shape(ir)?)?;
+            inferred.require_same(&source()?, &kept.into_iter().map(|axis| sizes[axis].clone()).collect::<Shape>());
+            self.shape(ir, op.dest(ir))
+        } else if let Some(op) = ir.cast::<Pad>(op) {
+            let edges = mixed(op.static_low(ir), op.low(ir))?.into_iter().zip(mixed(op.static_high(ir), op.high(ir))?);
+            source()?.into_iter().zip(edges).map(|(size, (low, high))| size.plus(&low, 1)?.plus(&high, 1)).collect()
+        } else {
+            let (op, mut joined) = (ir.cast::<Concat>(op)?, source()?);
+            let axis = op.dim(ir) as usize;
+            for &input in &op.inputs(ir)[1..] {
+                let mut shape = self.shape(ir, input)?;
+                joined[axis] = shape.swap_remove(axis).plus(&joined[axis], 1)?;
+                let mut others = joined.clone();
+                others.swap_remove(axis);
+                inferred.require_same(&others, &shape);
+            }
+            Some(joined)
+        }
+    }
+}
