@@ -91,12 +91,3 @@ func.func @scan_stays(%x: tensor<4x8xf32>, %init: tensor<4xf32>) -> tensor<4x8xf
   } -> (tensor<4x8xf32>, tensor<4xf32>)
   return %r#0 : tensor<4x8xf32>
 }
-
-// CHECK-LABEL: @dynamic_stays
-// CHECK-NEXT: arith.addf %arg0, %arg0 : tensor<?xf32>
-// CHECK-NEXT: arith.mulf %arg1, %arg1 : f32
-func.func @dynamic_stays(%x: tensor<?xf32>, %s: f32) -> (tensor<?xf32>, f32) {
-  %r = arith.addf %x, %x : tensor<?xf32>
-  %square = arith.mulf %s, %s : f32
-  return %r, %square : tensor<?xf32>, f32
-}

@@ -1,6 +1,6 @@
 //! Groups a block's ops in stages.
 //!
-//! An op joins all of its latest producers or none of them, and in that case starts a later stage. So a group reads only
+//! An op joins all of its latest producers, or else starts a later stage. So a group reads only
 //! earlier stages: groups form no cycle, and those of one stage can be merged.
 
 use ptxir_core::{Ir, Op, Result, Value, View};
@@ -55,22 +55,37 @@ impl Stages<'_> {
         let (ir, candidate) = (self.ir, Candidate::new(self.ir, op)?);
         let views = ir.operands(op).iter().copied().filter(|&operand| viewed(ir, operand).is_some());
         let in_memory = self.groups_defining(&views.chain(ir.captures(op)).collect::<Vec<_>>());
-        let mut latest = [self.groups_defining(ir.operands(op)), in_memory.clone()].concat();
-        let stage = latest.iter().map(|&group| self.groups[group].0).max();
-        latest.retain(|&group| Some(self.groups[group].0) == stage);
-        latest.sort_unstable();
-        latest.dedup();
+        let mut producers = [self.groups_defining(ir.operands(op)), in_memory.clone()].concat();
+        producers.sort_unstable();
+        producers.dedup();
+        let join = |groups: &[usize]| {
+            let may_join = !groups.iter().any(|group| in_memory.contains(group));
+            may_join.then(|| candidate.join(&groups.iter().map(|&it| &self.groups[it].1).collect::<Vec<_>>())).flatten()
+        };
 
-        let producers: Vec<&Group> = latest.iter().map(|&group| &self.groups[group].1).collect();
-        let may_join = !latest.iter().any(|group| in_memory.contains(group));
-        match stage.zip(may_join.then(|| candidate.join(&producers)).flatten()) {
-            Some((stage, joined)) => {
-                latest.iter().for_each(|&group| self.groups[group].1 = Group::default());
-                self.add(stage, joined);
+        let latest = producers.iter().map(|&group| self.groups[group].0).max();
+        let mut joined: Vec<usize> =
+            producers.iter().copied().filter(|&it| Some(self.groups[it].0) == latest).collect();
+        let (stage, mut group) = latest.zip(join(&joined)).unwrap_or_else(|| {
+            joined.clear();
+            (latest.map_or(0, |stage| stage + 1), candidate.natural())
+        });
+        // A group that only this op reads can wait for it.
+        for &producer in producers.iter().filter(|&&it| self.groups[it].0 < stage && self.is_read_only_by(it, op)) {
+            if let Some(larger) = join(&[&joined[..], &[producer]].concat()) {
+                joined.push(producer);
+                group = larger;
             }
-            None => self.add(stage.map_or(0, |stage| stage + 1), candidate.natural()),
         }
+        joined.into_iter().for_each(|producer| self.groups[producer].1 = Group::default());
+        self.add(stage, group);
         Ok(())
+    }
+
+    fn is_read_only_by(&self, group: usize, reader: MapReduce) -> bool {
+        let results = self.groups[group].1.members.iter().flat_map(|member| self.ir.results(member.op));
+        let mut users = results.flat_map(|result| self.ir.users(result));
+        users.all(|user| user == reader.op() || self.group_of.get(&user) == Some(&group))
     }
 
     /// A tiled kernel has no rows, so nothing joins it.

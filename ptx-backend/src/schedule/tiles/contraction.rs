@@ -57,6 +57,7 @@ pub(super) fn sums_products(ir: &Ir, op: MapReduce) -> bool {
         && op.merge_block(ir).is_some()
         && extents.len() < MOST_INPUTS - BATCH
         && extents.iter().all(|&extent| extent > 0)
+        && op.sizes(ir).is_empty()
         && crate::outline::check_sizes(ir, op).is_ok();
     is_plain_fold && {
         let ops = || ir.ops(op.combine_block(ir));
