@@ -242,3 +242,30 @@ func.func @inside_out(%n: index) {
   }
   return
 }
+
+// -----
+
+// Both loops may be empty, so each divides for itself. The load is not repeated after its buffer was written.
+// CHECK-LABEL: @shared_by_two
+// CHECK:      memref.load
+// CHECK-NOT:  arith.divsi
+// CHECK:      scf.for
+// CHECK-NEXT:   arith.divsi
+// CHECK:      memref.store
+// CHECK:      scf.for
+// CHECK-NEXT:   arith.divsi
+func.func @shared_by_two(%n: i32, %p: memref<i32>) -> i32 {
+  %result = loop.graph -> i32 {
+    %x = memref.load %p[] : memref<i32>
+    %share = arith.divsi %x, %n : i32
+    %i, %sum = loop.range %n : i32 carry(%n : i32)
+    %next_sum = arith.addi %sum, %share : i32
+    %end_i, %total = loop.end %i : i32 carry(%next_sum : i32)
+    %s = loop.do { memref.store %total, %p[] : memref<i32> }
+    %j, %product = loop.range %n : i32 carry(%total : i32) after(%s : none)
+    %next_product = arith.muli %product, %share : i32
+    %end_j, %power = loop.end %j : i32 carry(%next_product : i32)
+    loop.sink %power : i32
+  }
+  return %result : i32
+}

@@ -2,8 +2,11 @@
 
 mod drivers;
 mod evaluator;
+mod linearize;
 mod manager;
+mod outlining;
 mod random_programs;
+mod utils;
 
 use ptxir_core::{Context, Ir, Op};
 use ptxir_parser::{ParseOptions, PrintOptions};

@@ -18,7 +18,7 @@ const PASSES: [&str; 9] = [
     "convert-scf-to-cf",
 ];
 
-struct Writer {
+pub(crate) struct Writer {
     rng: Rng,
     text: String,
     /// The visible values, all of type i64.
@@ -29,7 +29,7 @@ struct Writer {
 }
 
 impl Writer {
-    fn program(seed: u64) -> String {
+    pub(crate) fn program(seed: u64) -> String {
         let text = "func.func private @observe(i64)\n".to_owned();
         let mut writer = Self { rng: Rng::with_seed(seed), text, scope: Vec::new(), names: 0, functions: 0 };
         for header in ["private @f0(%m: memref<i64>, ", "private @f1(%m: memref<i64>, ", "@main("] {

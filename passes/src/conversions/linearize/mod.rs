@@ -6,6 +6,7 @@ mod order;
 mod query;
 mod scopes;
 mod siblings;
+mod writers;
 
 use ptxir_core::{Builder, InsertPoint, Ir, Op, Result, Type, Value};
 use ptxir_dialects::loops::{After, Do, End, EndAll, Graph, Range};
@@ -63,6 +64,7 @@ fn graphs(ir: &Ir, root: Op) -> Vec<Graph> {
 fn with_each_order(ir: &mut Ir, root: Op, apply: fn(&mut Ir, Graph, &GraphOrder)) -> Result<()> {
     for graph in graphs(ir, root) {
         split_ends(ir, graph);
+        empty_loops::copy_shared_nodes(ir, graph)?;
         let order = GraphOrder::of(ir, graph)?;
         apply(ir, graph, &order);
     }

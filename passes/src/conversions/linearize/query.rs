@@ -52,6 +52,9 @@ pub enum Predecessor {
 impl GraphOrder {
     /// Orders a verified graph that has no `loop.end_all`.
     ///
+    /// It copies nothing, so a load or division that several loops share runs before them even if all may be empty. The
+    /// passes first give each loop its own.
+    ///
     /// # Errors
     /// If it has a cycle, its ranges do not nest, or its sink misses an effect.
     pub fn of(ir: &Ir, graph: Graph) -> Result<Self> {

@@ -53,11 +53,6 @@ impl Scopes {
         Ok(Self { of_node: (0..nodes.len()).map(innermost).collect(), range_of, end_of })
     }
 
-    /// The scope that a node's results can be used in: for a range, its own loop.
-    pub(super) fn of_results(&self, node: usize) -> usize {
-        self.end_of.get(&node).copied().unwrap_or(self.of_node[node])
-    }
-
     /// The loop `scope` and those around it, up to but without `outer`.
     pub(super) fn between(&self, scope: usize, outer: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(scope), |&end| Some(self.of_node[end])).take_while(move |&end| end < outer)
