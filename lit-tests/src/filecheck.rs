@@ -24,7 +24,7 @@ struct Arguments {
 }
 
 /// The `main` of a program that stands in for `FileCheck`.
-pub fn filecheck_main() -> ExitCode {
+pub(crate) fn filecheck_main() -> ExitCode {
     let is_long =
         |argument: &str| argument.len() > 3 && argument.starts_with('-') && argument.as_bytes()[1].is_ascii_lowercase();
     let arguments = std::env::args().map(|argument| if is_long(&argument) { format!("-{argument}") } else { argument });

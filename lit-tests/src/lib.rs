@@ -2,6 +2,14 @@
 //!
 //! A test is a `.mlir` file whose `RUN:` lines are bash commands. They may use `%s` (the file), `%S` (its folder), `%t`
 //! (a scratch path), `not`, and the suite's tools. Files in a folder named `Inputs` are not tests.
+//!
+//! To use it, add this crate with the feature `runner` to `[dev-dependencies]`, and a `[[test]]` with `harness = false`:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     ptxir_lit_tests::Suite::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lit")).run()
+//! }
+//! ```
 
 #![cfg(feature = "runner")]
 
@@ -12,13 +20,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, OnceLock};
 
-pub use filecheck::filecheck_main;
 use libtest_mimic::{Arguments, Failed, Trial};
 use walkdir::WalkDir;
 
 /// A folder of lit tests, and the programs that they run.
 pub struct Suite {
     folder: PathBuf,
+    /// This test program, which also stands in for FileCheck.
     filecheck: PathBuf,
     tools: Vec<Tool>,
 }
@@ -30,12 +38,13 @@ struct Tool {
 }
 
 impl Suite {
-    /// The tests under `folder`. `filecheck` is a binary of the workspace that calls [`filecheck_main`].
-    pub fn new(folder: impl Into<PathBuf>, filecheck: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), filecheck: filecheck.into(), tools: Vec::new() }
+    /// The tests under `folder`. They can run the binaries of the test's own package.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        let filecheck = std::env::current_exe().expect("a test knows its own path");
+        Self { folder: folder.into(), filecheck, tools: Vec::new() }
     }
 
-    /// Lets tests run the binary of the workspace's package with this name.
+    /// Lets tests run the binary of another package of the workspace, which has this name.
     #[must_use]
     pub fn tool(mut self, name: &str) -> Self {
         self.tools.push(Tool { name: name.to_owned(), built: OnceLock::new() });
@@ -44,6 +53,9 @@ impl Suite {
 
     /// Runs the tests that the command line selects: the `main` of a test with `harness = false`.
     pub fn run(self) -> ExitCode {
+        if std::env::var_os("PTXIR_AS_FILECHECK").is_some() {
+            return filecheck::filecheck_main();
+        }
         let suite = Arc::new(self);
         let entries = WalkDir::new(&suite.folder).sort_by_file_name().into_iter();
         let trials = entries
@@ -84,7 +96,7 @@ impl Suite {
 
     /// The folder in which Cargo puts this profile's binaries.
     fn binaries(&self) -> &Path {
-        self.filecheck.parent().expect("a binary lies in a folder")
+        self.filecheck.ancestors().nth(2).expect("a test lies in the folder `deps` of its profile")
     }
 
     /// Cargo builds no other package's binary for a test, so the test asks for it.

@@ -5,7 +5,7 @@ use std::path::Path;
 /// What each command can count on. `not` passes a clean failure only: 101 is a panic, and from 126 up the program did
 /// not start or was killed.
 pub(crate) const PRELUDE: &str = r#"set -o pipefail
-FileCheck() { "$FILECHECK" "$@"; }
+FileCheck() { PTXIR_AS_FILECHECK=1 "$FILECHECK" "$@"; }
 not() { "$@"; local status=$?; (( status > 0 && status < 126 && status != 101 )); }"#;
 
 pub(crate) struct RunLine {

@@ -3,5 +3,5 @@
 use ptxir_lit_tests::Suite;
 
 fn main() -> std::process::ExitCode {
-    Suite::new(env!("CARGO_MANIFEST_DIR"), env!("CARGO_BIN_EXE_ptxir-filecheck")).tool("ptx-opt").tool("ptx-run").run()
+    Suite::new(env!("CARGO_MANIFEST_DIR")).tool("ptx-opt").tool("ptx-run").run()
 }

@@ -1,6 +1,6 @@
 //! Lowering ops until all are legal.
 
-use ptxir_core::{Change, Declared, Diagnostic, Ir, Op, Result, Rewriter, Type, Value, View};
+use ptxir_core::{Change, Declared, Diagnostic, Ir, Op, Result, Rewriter, Trait, Type, Value, View};
 
 use super::{PatternSet, REWRITE_DEPTH_LIMIT};
 
@@ -116,13 +116,27 @@ fn refusal(ir: &Ir, op: Op) -> Diagnostic {
     Diagnostic::error(ir.location(op), format!("failed to legalize operation '{}'", ir.name(op)))
 }
 
-/// Gives every result and block argument inside `root` the type that `convert` returns for its own, if any.
+/// Gives every result and block argument inside `root` the type that `convert` returns for its own, if any. The
+/// signatures of functions follow.
 pub fn convert_types(ir: &mut Ir, root: impl View, mut convert: impl FnMut(&Ir, Type) -> Option<Type>) {
-    let mut values: Vec<Value> = Vec::new();
+    let (mut values, mut signatures): (Vec<Value>, _) = (Vec::new(), Vec::new());
     for op in ir.walk(root) {
+        let held = ir.properties(op).iter().enumerate().filter(|_| ir.has_trait(op, Trait::Symbol));
+        for (index, (inputs, results)) in
+            held.filter_map(|(index, attr)| Some((index, (*attr)?.as_type(ir)?.signature(ir)?)))
+        {
+            let [inputs, results] =
+                [inputs, results].map(|all| all.iter().map(|&ty| convert(ir, ty).unwrap_or(ty)).collect::<Vec<_>>());
+            signatures.push((op, index, ir.type_attr(ir.function_type(&inputs, &results))));
+        }
         values.extend(ir.results(op).filter(|_| op != root.op()));
         values
             .extend(ir.regions(op).iter().flat_map(|&region| ir.blocks(region)).flat_map(|block| ir.arguments(block)));
+    }
+    for (op, index, signature) in signatures {
+        if ir.property(op, index) != Some(signature) {
+            ir.set_property(op, index, Some(signature));
+        }
     }
     for value in values {
         if let Some(ty) = convert(ir, ir.ty(value)).filter(|&ty| ty != ir.ty(value)) {

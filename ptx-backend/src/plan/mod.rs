@@ -11,6 +11,7 @@
 //! # Ok::<(), ptxir_backend::plan::PlanError>(())
 //! ```
 
+mod elements;
 mod file;
 mod json;
 mod program;
@@ -23,6 +24,7 @@ mod validate;
 
 use serde::{Deserialize, Serialize};
 
+pub use elements::Element;
 pub use file::{FileError, read_text, write_file};
 pub use program::Program;
 pub use step::{Operator, Size, Step};

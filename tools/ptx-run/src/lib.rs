@@ -38,3 +38,4 @@ pub use device::{Device, Dispatch, Param};
 pub use error::Error;
 pub use execution::{check_memory, run};
 pub use interpreted::{CheckOptions, Checker, Interpreted};
+pub use ptxir_backend::plan::{Tensor, Tensors};
