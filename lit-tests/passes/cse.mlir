@@ -112,3 +112,19 @@ func.func @nested_indices(%t: tensor<4xindex>) -> tensor<4xindex> {
   } -> tensor<4xindex>
   return %0 : tensor<4xindex>
 }
+
+// In a graph, a merge can make earlier ops equal.
+// CHECK-LABEL: module @backwards
+// CHECK-NEXT: %0 = arith.subi %1, %1
+// CHECK-NEXT: %1 = arith.muli %2, %2
+// CHECK-NEXT: %2 = arith.addi %0, %0
+// CHECK-NEXT: "test.use"(%0, %0)
+module @backwards {
+  %a = arith.subi %c, %c : i32
+  %b = arith.subi %d, %d : i32
+  %c = arith.muli %e, %e : i32
+  %d = arith.muli %f, %f : i32
+  %e = arith.addi %a, %a : i32
+  %f = arith.addi %a, %a : i32
+  "test.use"(%a, %b) : (i32, i32) -> ()
+}

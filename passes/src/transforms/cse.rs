@@ -39,6 +39,8 @@ struct Eliminator {
     open: Vec<Block>,
     /// Numbers the stretches of a block in which memory stays the same.
     epochs: u32,
+    /// The ops of graph regions that a merge gave other operands, perhaps after they were visited.
+    to_revisit: Vec<Op>,
 }
 
 /// What an op may do, as far as merging goes.
@@ -77,6 +79,7 @@ impl Eliminator {
     fn block(&mut self, ir: &mut Ir, block: Block, frame: Op, is_ordered: bool) {
         self.open.push(block);
         let (mut epoch, mut next) = (self.new_epoch(), ir.first_op(block));
+        let first_to_revisit = self.to_revisit.len();
         while let Some(op) = next {
             next = ir.next_op(op);
             if !ir.regions(op).is_empty() {
@@ -89,6 +92,14 @@ impl Eliminator {
                 Behaviour::Computes => self.merge(ir, op, block, frame, 0),
                 Behaviour::Reads if is_ordered => self.merge(ir, op, block, frame, epoch),
                 Behaviour::Reads | Behaviour::Allocates => {}
+            }
+        }
+        while self.to_revisit.len() > first_to_revisit
+            && let Some(op) = self.to_revisit.pop()
+        {
+            let is_mergeable = |op| !ir.has_trait(op, Trait::Terminator) && !ir.has_trait(op, Trait::Symbol);
+            if ir.is_live(op) && is_mergeable(op) && behaviour(ir, op) == Behaviour::Computes {
+                self.merge(ir, op, block, frame, 0);
             }
         }
     }
@@ -113,10 +124,16 @@ impl Eliminator {
         encode(ir, op, &mut key);
         let own = (op, self.open.len() - 1, block);
         match self.known.entry(key) {
+            Entry::Occupied(entry) if entry.get().0 == op => {}
             Entry::Occupied(entry) if self.open.get(entry.get().1) == Some(&entry.get().2) => {
                 let kept = entry.get().0;
                 if ir.location(kept) == Location::UNKNOWN {
                     ir.set_location(kept, ir.location(op));
+                }
+                if ir.parent_region(op).is_some_and(|region| ir.is_graph_region(region)) {
+                    let users = ir.results(op).flat_map(|result| ir.users(result));
+                    let in_block = |user| ir.ancestors(user).find(|&outer| ir.parent_block(outer) == Some(block));
+                    self.to_revisit.extend(users.filter_map(in_block));
                 }
                 let results: SmallVec<[Value; 2]> = ir.results(kept).collect();
                 ir.replace_op(op, &results);
