@@ -24,6 +24,13 @@ pub struct Buffer {
     pub space: Option<Attr>,
 }
 
+impl Buffer {
+    /// Its memory space in words, such as `global memory` or `space 3`.
+    pub fn describe_space(&self, ir: &Ir) -> String {
+        describe_space(ir, self.space)
+    }
+}
+
 /// Each buffer once, in the order first seen, over any number of additions.
 ///
 /// ```
@@ -93,7 +100,7 @@ impl Buffers {
             });
         }
         let Some((source, view)) = recast else { return Ok(()) };
-        let name = |value| space(ir, value).map_or("global memory".into(), |at| format!("space {}", at.describe(ir)));
+        let name = |value| describe_space(ir, space(ir, value));
         Err(Diagnostic::error(
             ir.value_location(view),
             format!("a buffer in {} is also seen in {}", name(source), name(view)),
@@ -126,4 +133,9 @@ impl Buffers {
 
 fn space(ir: &Ir, memref: Value) -> Option<Attr> {
     space_of(ir, ir.ty(memref)).filter(|space| space.as_int(ir) != Some(GLOBAL_SPACE))
+}
+
+fn describe_space(ir: &Ir, space: Option<Attr>) -> String {
+    let Some(space) = space else { return "global memory".to_owned() };
+    format!("space {}", space.as_int(ir).map_or_else(|| space.describe(ir), |number| number.to_string()))
 }

@@ -134,7 +134,7 @@ fn a_buffer_lies_in_one_space() {
          }",
     );
     let error = Buffers::new().add_scope(&ir, &[module]).unwrap_err();
-    assert_eq!(error.message, "a buffer in space 3 : i64 is also seen in global memory");
+    assert_eq!(error.message, "a buffer in space 3 is also seen in global memory");
 }
 
 #[test]
