@@ -126,6 +126,7 @@ impl<'a> Builder<'a> {
         let rule = def.type_rules.iter().find(|rule| rule.target == Field::Result(group));
         let (field, derive) = match rule.expect("the macro found a rule for this result").source {
             TypeSource::Fixed(ty) => return state.result_types.push(ty),
+            TypeSource::Made(make) => return state.result_types.push(make(self)),
             TypeSource::Same(field) => (field, None),
             TypeSource::Derived(field, derive) => (field, Some(derive)),
         };

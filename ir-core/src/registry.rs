@@ -165,6 +165,21 @@ impl Registry {
         self.ops.iter().map(|entry| entry.def)
     }
 
+    /// The types, sorted by name.
+    pub fn types(&self) -> Vec<&'static ParametricDef> {
+        by_name(&self.types)
+    }
+
+    /// The attributes, sorted by name.
+    pub fn attrs(&self) -> Vec<&'static ParametricDef> {
+        by_name(&self.attrs)
+    }
+
+    /// The named enums, sorted by name.
+    pub fn enums(&self) -> Vec<&'static EnumDef> {
+        by_name(&self.enums)
+    }
+
     /// The dialect with this name.
     pub fn find_dialect(&self, name: &str) -> Option<&Dialect> {
         self.dialects.iter().rev().find(|dialect| dialect.name == name)
@@ -195,4 +210,8 @@ impl Registry {
     pub(crate) fn entry(&self, name: Ident) -> Option<&OpEntry> {
         self.ops.get(name.index())
     }
+}
+
+fn by_name<T: Copy>(definitions: &FxHashMap<&'static str, T>) -> Vec<T> {
+    definitions.iter().collect::<std::collections::BTreeMap<_, _>>().into_values().copied().collect()
 }

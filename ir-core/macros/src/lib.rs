@@ -24,7 +24,7 @@ use proc_macro::TokenStream;
 ///         regions: { body: Block, cases: [Cfg] },          // a RegionShape
 ///         successors: { next: Block, others: [Block] },
 ///         traits: [Pure, Commutative],                     // each a Trait
-///         types: { result: one, maybe: Type::I1, many: element_of(one) },
+///         types: { result: one, maybe: Type::I1, many: element_of(one), token: |ctx| Token::get(ctx).ty() },
 ///         parents: ["dialect.holder"],
 ///         terminator: "dialect.yield",
 ///         default_dialect: "dialect",

@@ -87,6 +87,8 @@ fn type_rules(sections: &Sections) -> Result<Vec<TypeRule>> {
             let from = typed_field(&argument.ok_or_else(|| Error::new_spanned(call, "expected `function(field)`"))?)?;
             let function = &call.func;
             TypeRule { target, from: Some(from), is_same: false, source: quote!(#source::Derived(#from, #function)) }
+        } else if let Expr::Closure(make) = expr {
+            TypeRule { target, from: None, is_same: false, source: quote!(#source::Made(#make)) }
         } else {
             TypeRule { target, from: None, is_same: false, source: quote!(#source::Fixed(#expr)) }
         });
@@ -135,7 +137,7 @@ fn definition(declaration: &Declaration, rules: &[TypeRule]) -> Result<TokenStre
         let assertions = format.check_op(rules)?;
         Ok::<_, Error>(quote!({ #assertions #elements }))
     });
-    let format = optional(format.transpose()?);
+    let (format, syntax) = (optional(format.transpose()?), optional(sections.syntax.as_ref()));
     let rules = rules.iter().map(|TypeRule { target, source, .. }| quote!(#module::TypeRule::new(#target, #source)));
     let (docs, traits, parents) = (declaration.doc_text(), &sections.traits, &sections.parents);
     let (segment_sizes, terminator) = (optional(segment_sizes), optional(sections.terminator.as_ref()));
@@ -155,6 +157,7 @@ fn definition(declaration: &Declaration, rules: &[TypeRule]) -> Result<TokenStre
         def.terminator = #terminator;
         def.default_dialect = #default_dialect;
         def.format = const { #format };
+        def.syntax = #syntax;
         def
     }))
 }

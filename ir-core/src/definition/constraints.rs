@@ -95,6 +95,8 @@ pub enum AttrSyntax {
     Enum(&'static EnumDef),
     /// A dialect's attribute without its `#dialect.name`.
     Stripped(&'static ParametricDef),
+    /// `a, b` for an array whose items are spelled so.
+    List(&'static AttrSyntax),
 }
 
 /// A test on attributes, with the short syntax of those that pass.
@@ -219,5 +221,25 @@ impl<T: AttrClass> AttrClass for ArrayOf<T> {
 
     fn make(ctx: &Context, items: &[Attr]) -> Attr {
         ctx.array_attr(items.iter().copied())
+    }
+}
+
+/// Accepts: an attribute of class `T`, or `unit` for none. A parameter that may be absent is `name: OrUnit<T> = None`.
+pub struct OrUnit<T>(PhantomData<T>);
+
+impl<T: AttrClass> AttrClass for OrUnit<T> {
+    type Value<'a> = Option<T::Value<'a>>;
+    const CONSTRAINT: AttrConstraint = AttrConstraint::new(
+        T::CONSTRAINT.summary,
+        |ctx, attr| UnitAttr::read(ctx, attr).is_some() || (T::CONSTRAINT.accepts)(ctx, attr),
+        T::CONSTRAINT.syntax,
+    );
+
+    fn read(ctx: &Context, attr: Attr) -> Option<Self::Value<'_>> {
+        if UnitAttr::read(ctx, attr).is_some() { Some(None) } else { T::read(ctx, attr).map(Some) }
+    }
+
+    fn make(ctx: &Context, value: Self::Value<'_>) -> Attr {
+        value.map_or_else(|| ctx.unit_attr(), |value| T::make(ctx, value))
     }
 }

@@ -51,7 +51,9 @@ impl EnumDef {
         match *attr.kind(ctx) {
             AttrKind::Enum { def, value } => (def == self).then_some(value),
             AttrKind::Integer { ty, value } if self.storage == EnumStorage::Integer(ty) => {
-                self.keyword(value as u64).map(|_| value as u64)
+                let all = self.cases.iter().fold(0, |all, case| all | case.1);
+                let is_set_of_flags = self.separator.is_some() && value as u64 & !all == 0;
+                (is_set_of_flags || self.keyword(value as u64).is_some()).then_some(value as u64)
             }
             _ => None,
         }
@@ -68,7 +70,8 @@ impl EnumDef {
     }
 }
 
-/// Declares a Rust enum that is also an attribute. Cases are numbered from 0.
+/// Declares a Rust enum that is also an attribute. Cases are numbered from 0, or from one written
+/// `Case = "keyword": 4`.
 ///
 /// ```
 /// ptxir_core::enum_attr! {
@@ -82,13 +85,13 @@ impl EnumDef {
 #[macro_export]
 macro_rules! enum_attr {
     ($(#[$doc:meta])* $name:ident = $text:literal, $storage:ident $(($ty:expr))? {
-        $($(#[$case_doc:meta])* $case:ident = $keyword:literal),* $(,)?
+        $($(#[$case_doc:meta])* $case:ident = $keyword:literal $(: $value:literal)?),* $(,)?
     }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum $name {
-            $(#[doc = concat!("`", $keyword, "`")] $(#[$case_doc])* $case,)*
+            $(#[doc = concat!("`", $keyword, "`")] $(#[$case_doc])* $case $(= $value)?,)*
         }
 
         impl $name {
@@ -97,12 +100,13 @@ macro_rules! enum_attr {
 
             /// The case's spelling.
             pub fn keyword(self) -> &'static str {
-                Self::def().cases[self as usize].0
+                match self { $(Self::$case => $keyword,)* }
             }
         }
 
         $crate::enum_attr!(@shared $name, $text, $storage $(($ty))?, None, [$(($keyword, $name::$case as u64)),*],
-            |value| $name::ALL[value as usize], |case: $name| case as u64);
+            |value| *$name::ALL.iter().find(|&&case| case as u64 == value).expect("the definition has the value"),
+            |case: $name| case as u64);
     };
     (@shared $name:ident, $text:literal, $storage:ident $(($ty:expr))?, $separator:expr, $cases:expr, $from:expr, $into:expr) => {
         impl $name {
@@ -134,6 +138,7 @@ macro_rules! enum_attr {
 }
 
 /// Declares a set of flags that is also an attribute, spelled `#dialect.name<a, b>` with the given separator.
+/// An [`EnumStorage`] may follow the separator.
 ///
 /// ```
 /// ptxir_core::flags_attr! {
@@ -144,7 +149,10 @@ macro_rules! enum_attr {
 /// ```
 #[macro_export]
 macro_rules! flags_attr {
-    ($(#[$doc:meta])* $name:ident = $text:literal, $separator:literal {
+    ($(#[$doc:meta])* $name:ident = $text:literal, $separator:literal { $($flags:tt)* }) => {
+        $crate::flags_attr!($(#[$doc])* $name = $text, $separator, Bracketed { $($flags)* });
+    };
+    ($(#[$doc:meta])* $name:ident = $text:literal, $separator:literal, $storage:ident $(($ty:expr))? {
         $($(#[$flag_doc:meta])* $flag:ident = $keyword:literal : $bits:literal),* $(,)?
     }) => {
         $(#[$doc])*
@@ -174,7 +182,7 @@ macro_rules! flags_attr {
             }
         }
 
-        $crate::enum_attr!(@shared $name, $text, Bracketed, Some($separator), [$(($keyword, $bits)),*],
+        $crate::enum_attr!(@shared $name, $text, $storage $(($ty))?, Some($separator), [$(($keyword, $bits)),*],
             $name, |flags: $name| flags.0);
     };
 }

@@ -81,18 +81,23 @@ pub enum Trait {
 }
 
 /// A set of [`Trait`]s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Traits(u64);
+#[derive(Clone, Copy, Debug)]
+pub struct Traits(u64, &'static [Trait]);
 
 impl Traits {
     /// The set of the listed traits.
-    pub const fn of(mut traits: &[Trait]) -> Self {
-        let mut bits = 0;
+    pub const fn of(listed: &'static [Trait]) -> Self {
+        let (mut bits, mut traits) = (0, listed);
         while let [first, rest @ ..] = traits {
             bits |= 1 << *first as u64;
             traits = rest;
         }
-        Self(bits)
+        Self(bits, listed)
+    }
+
+    /// The traits, as they were listed.
+    pub fn iter(self) -> impl Iterator<Item = Trait> {
+        self.1.iter().enumerate().filter(move |&(at, listed)| !self.1[..at].contains(listed)).map(|(_, &listed)| listed)
     }
 
     /// Whether the set holds `wanted`.
@@ -181,6 +186,8 @@ pub struct SuccessorDef {
 pub enum TypeSource {
     /// It is always this one.
     Fixed(Type),
+    /// It is always the one that this makes, for a type that is no constant.
+    Made(fn(&Context) -> Type),
     /// It is the field's type, so the rule also works backwards.
     Same(Field),
     /// It is a function of the field's type; `None` means that the field's type is wrong.
@@ -276,6 +283,8 @@ pub struct OpDef {
     pub default_dialect: Option<&'static str>,
     /// The custom form, if an assembly format gives it.
     pub format: Option<&'static [FormatElement]>,
+    /// The text of that format.
+    pub syntax: Option<&'static str>,
 }
 
 /// What [`Ir::def`](crate::Ir::def) gives for an op of an unknown name.
@@ -293,12 +302,13 @@ impl OpDef {
             segment_sizes: None,
             regions: &[],
             successors: &[],
-            traits: Traits(0),
+            traits: Traits::of(&[]),
             type_rules: &[],
             parents: &[],
             terminator: None,
             default_dialect: None,
             format: None,
+            syntax: None,
         }
     }
 

@@ -131,6 +131,7 @@ fn type_rule(ir: &Ir, op: Op, rule: &TypeRule) -> Result<()> {
     let (target, _, actual) = field_types(ir, op, rule.target);
     let ((source, one_by_one, given), derive) = match rule.source {
         TypeSource::Fixed(ty) => (("its declaration", false, smallvec::smallvec![ty]), None),
+        TypeSource::Made(make) => (("its declaration", false, smallvec::smallvec![make(ir)]), None),
         TypeSource::Same(field) => (field_types(ir, op, field), None),
         TypeSource::Derived(field, derive) => (field_types(ir, op, field), Some(derive)),
     };

@@ -158,6 +158,9 @@ impl<'a> OpParser<'a> {
             AttrSyntax::Stripped(def) if self.kind != Kind::HashName => {
                 Ok(ctx.intern_attr(AttrKind::Dialect { def, params: self.parameters(def)? }))
             }
+            AttrSyntax::List(&item) => {
+                Ok(ctx.array_attr(self.list(crate::Delimiter::None, |parser| parser.short_attribute(item))?))
+            }
             // A string has no type here, so that a `:` after it is the op's.
             _ if self.kind == Kind::String => self.attribute_of(Type::NONE),
             _ => self.attribute(),
@@ -167,6 +170,7 @@ impl<'a> OpParser<'a> {
     pub(super) fn at_short_attribute(&self, syntax: AttrSyntax) -> bool {
         match syntax {
             AttrSyntax::Unit => true,
+            AttrSyntax::List(&item) => self.at_short_attribute(item),
             AttrSyntax::SymbolName => self.kind == Kind::SymbolName,
             _ if self.kind == Kind::HashName => true,
             AttrSyntax::String => self.kind == Kind::String,

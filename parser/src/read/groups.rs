@@ -218,6 +218,7 @@ impl OpParser<'_> {
                         groups.types.extend(std::iter::repeat_n(ty, count));
                         (rule.target, GroupTypes::Listed(Run::of(start..start + count)))
                     }
+                    TypeSource::Made(make) => (rule.target, GroupTypes::Shared(make(self.context))),
                     TypeSource::Same(source) => (rule.target, self.follow(def, groups, state, source, None)?),
                     TypeSource::Derived(source, derive) => {
                         (rule.target, self.follow(def, groups, state, source, Some(derive))?)

@@ -39,6 +39,9 @@ impl OpPrinter<'_> {
             (AttrSyntax::DenseArray(_), AttrKind::DenseArray { element, values }) => {
                 self.text("[").array_values(*element, values).text("]")
             }
+            (AttrSyntax::List(&syntax), AttrKind::Array(items)) => {
+                self.list(items, |printer, &item| printer.short_attribute(item, syntax))
+            }
             (AttrSyntax::Enum(def), _) if let Some(value) = def.value(ir, attr) => self.enum_body(def, value),
             (AttrSyntax::Stripped(_), AttrKind::Dialect { def, params }) if !def.format.is_empty() => {
                 self.parameters(def, params)
