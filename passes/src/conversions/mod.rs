@@ -3,11 +3,13 @@
 mod generalize_linalg;
 mod linearize;
 mod lower_affine;
+mod map_reduce_to_linalg;
 mod scf_to_cf;
 
 pub use generalize_linalg::LinalgGeneralizeNamedOps;
 pub use linearize::{GraphOrder, Linearize, LoopLinkRanges, LoopOrder, LoopSplitEnds, Predecessor};
 pub use lower_affine::LowerAffine;
+pub use map_reduce_to_linalg::ConvertMapReduceToLinalg;
 pub use scf_to_cf::ConvertScfToCf;
 mod to_map_reduce;
 
@@ -18,6 +20,7 @@ use crate::PassRegistry;
 pub(crate) fn register(passes: &mut PassRegistry) {
     passes.add::<ConvertScfToCf>();
     passes.add::<LowerAffine>();
+    passes.add::<ConvertMapReduceToLinalg>();
     passes.add::<LinalgGeneralizeNamedOps>();
     passes.add::<Linearize>().add::<LoopLinkRanges>().add::<LoopOrder>().add::<LoopSplitEnds>();
     passes.add::<ConvertToMapReduce>();

@@ -34,6 +34,9 @@ pub(crate) fn run(
     if options.list_passes {
         return output::print(&list_passes(passes));
     }
+    if let Some(directory) = &options.write_reference {
+        return crate::reference::write(directory, dialects, passes);
+    }
     if options.show_dialects {
         let mut names: Vec<&str> = dialects.dialects().iter().map(|dialect| dialect.name).collect();
         names.sort_unstable();

@@ -16,6 +16,7 @@ mod input;
 mod instruments;
 mod options;
 mod output;
+mod reference;
 
 use std::process::ExitCode;
 

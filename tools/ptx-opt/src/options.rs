@@ -28,6 +28,9 @@ pub(crate) struct Options {
     /// List the dialects and exit
     #[arg(long)]
     pub(crate) show_dialects: bool,
+    /// Write the reference of the dialects and passes into this folder, as Markdown, and exit
+    #[arg(long, value_name = "DIR")]
+    pub(crate) write_reference: Option<PathBuf>,
     /// Run on one thread; the output is the same
     #[arg(long)]
     pub(crate) mlir_disable_threading: bool,
