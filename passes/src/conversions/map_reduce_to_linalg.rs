@@ -119,7 +119,9 @@ fn is_expressible(ir: &Ir, ty: Type, map: &AffineMap, loops: &[Extent]) -> bool 
     };
     let fits = |(index, &extent): (&AffineExpr, &i64)| match index.as_dim() {
         Some(dim) => extents[dim] == extent,
-        None => !extents.contains(&0) && !index.any(&is_irregular) && index.evaluate(&vec![0; loops.len()], &[]) == Some(0),
+        None => {
+            !extents.contains(&0) && !index.any(&is_irregular) && index.evaluate(&vec![0; loops.len()], &[]) == Some(0)
+        }
     };
     ty.shape(ir).is_some_and(|shape| map.results().iter().zip(shape).all(fits))
 }
@@ -135,7 +137,8 @@ fn generic(
     body: Option<Block>,
 ) -> Vec<Value> {
     let is_operand: Vec<_> = slots.iter().map(|slot| is_expressible(b, b.ty(slot.source), &slot.map, loops)).collect();
-    let mut inputs: Vec<Slot> = slots.iter().zip(&is_operand).filter(|pair| *pair.1).map(|pair| pair.0.clone()).collect();
+    let mut inputs: Vec<Slot> =
+        slots.iter().zip(&is_operand).filter(|pair| *pair.1).map(|pair| pair.0.clone()).collect();
     // An op needs an output, and an operand that shows the extent of each loop.
     let mut spanning = |dims: Vec<usize>| {
         let extents: Vec<_> = dims.iter().map(|&dim| loops[dim]).collect();
@@ -143,7 +146,8 @@ fn generic(
     };
     let count = outputs.len();
     outputs.extend((count == 0).then(|| spanning((0..parallel).collect())));
-    let shown: Vec<_> = inputs.iter().chain(&outputs).flat_map(|slot| slot.map.results()).map(AffineExpr::as_dim).collect();
+    let shown: Vec<_> =
+        inputs.iter().chain(&outputs).flat_map(|slot| slot.map.results()).map(AffineExpr::as_dim).collect();
     let hidden: Vec<_> = (0..loops.len()).filter(|&dim| !shown.contains(&Some(dim))).collect();
     inputs.extend((!hidden.is_empty()).then(|| spanning(hidden)));
 

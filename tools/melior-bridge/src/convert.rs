@@ -46,7 +46,8 @@ pub fn to_melior<'c>(ir: &Ir, module: Op, context: &'c melior::Context) -> Resul
     let mut options = PrintOptions::default();
     (options.generic, options.debug_info) = (true, true);
     let text = print(ir, module, &options);
-    let (parsed, _) = capture(ir, context, ir.location(module), "MLIR refuses the module", || Module::parse(context, &text))?;
+    let (parsed, _) =
+        capture(ir, context, ir.location(module), "MLIR refuses the module", || Module::parse(context, &text))?;
     Ok(parsed)
 }
 

@@ -22,7 +22,9 @@ fn convert(ctx: &Context, theirs: &melior::diagnostic::Diagnostic, fallback: Loc
     };
     // MLIR's parser points into the text that crossed, which has no name but itself.
     let place = location(ctx, &theirs.location().to_string());
-    let is_in_file = place.position(ctx).is_some_and(|(file, ..)| !matches!(file.as_str(ctx), "" | "-") && !file.as_str(ctx).contains('\n'));
+    let is_in_file = place
+        .position(ctx)
+        .is_some_and(|(file, ..)| !matches!(file.as_str(ctx), "" | "-") && !file.as_str(ctx).contains('\n'));
     let mut ours = Diagnostic::new(severity, if is_in_file { place } else { fallback }, theirs.to_string());
     let notes = (0..theirs.note_count()).filter_map(|index| theirs.note(index).ok());
     ours.notes.extend(notes.map(|note| convert(ctx, &note, fallback)));
@@ -39,7 +41,8 @@ pub(crate) fn capture<T>(
     job: impl FnOnce() -> Option<T>,
 ) -> Result<(T, Vec<Diagnostic>)> {
     let ((sender, receiver), shared) = (mpsc::channel(), ctx.clone());
-    let handler = context.attach_diagnostic_handler(move |theirs| sender.send(convert(&shared, &theirs, fallback)).is_ok());
+    let handler =
+        context.attach_diagnostic_handler(move |theirs| sender.send(convert(&shared, &theirs, fallback)).is_ok());
     let outcome = job();
     context.detach_diagnostic_handler(handler);
     let (errors, others): (Vec<_>, _) = receiver.try_iter().partition(|it: &Diagnostic| it.severity == Severity::Error);

@@ -4,7 +4,7 @@
 
 use melior::ExecutionEngine;
 use melior::ir::operation::{OperationLike, WalkOrder, WalkResult};
-use ptxir_core::{DYNAMIC, Diagnostic, Ir, Op, Result, SymbolTables, Type, TypeKind, View, ensure};
+use ptxir_core::{DYNAMIC, Diagnostic, Ir, Op, Result, SymbolTable, Type, TypeKind, View, ensure};
 use ptxir_dialects::arith::Scalar;
 use ptxir_dialects::func::Func;
 use ptxir_dialects::interpreter::{Array, Datum, Outcome};
@@ -37,7 +37,7 @@ pub struct Jit<'a> {
 
 /// The function with this name, and its inputs and results.
 pub(crate) fn signature<'a>(ir: &'a Ir, module: Op, name: &str) -> Result<(Op, &'a [Type], &'a [Type])> {
-    let function = SymbolTables::new().lookup_in(ir, module, name).and_then(|op| ir.cast::<Func>(op));
+    let function = SymbolTable::new(ir, module).get(ir, name).and_then(|op| ir.cast::<Func>(op));
     let function = function.ok_or_else(|| ir.error(module, format_args!("has no function '{name}'")))?;
     let (inputs, results) = function.function_type(ir).signature(ir).expect("a function has a function type");
     Ok((function.op(), inputs, results))
@@ -56,7 +56,13 @@ impl<'a> Jit<'a> {
     pub fn new(ir: &'a Ir, module: Op, entry: &str) -> Result<Self> {
         let (function, inputs, results) = signature(ir, module, entry)?;
         for &ty in inputs.iter().chain(results) {
-            ensure!(ir, function, element_bytes(ir, ty).is_some(), "has a '{}', which the JIT cannot pass", ty.describe(ir));
+            ensure!(
+                ir,
+                function,
+                element_bytes(ir, ty).is_some(),
+                "has a '{}', which the JIT cannot pass",
+                ty.describe(ir)
+            );
         }
         let mut copy = Ir::new(ir.context().clone());
         let copied = copy.import(ir, module);
@@ -71,8 +77,14 @@ impl<'a> Jit<'a> {
         let mut left = None;
         lowered.as_operation().walk(WalkOrder::PreOrder, |op| {
             let name = op.name().as_string_ref().as_str().unwrap_or_default().to_owned();
-            if !name.starts_with("llvm.") && name != "builtin.module" && (left.is_none() || !name.starts_with("builtin.")) {
-                left = Some(Diagnostic::error(location(ir, &op.location().to_string()), format!("MLIR does not lower '{name}' to LLVM")));
+            if !name.starts_with("llvm.")
+                && name != "builtin.module"
+                && (left.is_none() || !name.starts_with("builtin."))
+            {
+                left = Some(Diagnostic::error(
+                    location(ir, &op.location().to_string()),
+                    format!("MLIR does not lower '{name}' to LLVM"),
+                ));
             }
             WalkResult::Advance
         });
@@ -94,7 +106,12 @@ impl<'a> Jit<'a> {
         ensure!(ir, self.function, arguments.len() == count, "takes {count} arguments, not {}", arguments.len());
         let mut passed = Vec::new();
         for (position, (datum, &ty)) in arguments.iter().zip(self.inputs).enumerate() {
-            let unfit = || ir.error(self.function, format_args!("takes a '{}' as argument #{position}, not {datum}", ty.describe(ir)));
+            let unfit = || {
+                ir.error(
+                    self.function,
+                    format_args!("takes a '{}' as argument #{position}, not {datum}", ty.describe(ir)),
+                )
+            };
             passed.push(Passed::new(ir, ty, datum).ok_or_else(unfit)?);
         }
 
@@ -102,7 +119,8 @@ impl<'a> Jit<'a> {
         let (mut offsets, mut end) = (Vec::new(), 0_usize);
         for &ty in self.results {
             let scalar = element_bytes(ir, ty).expect("the signature was checked");
-            let (size, alignment) = ty.shape(ir).map_or((scalar, scalar), |shape| (8 * (HEADER_WORDS + 2 * shape.len()), 8));
+            let (size, alignment) =
+                ty.shape(ir).map_or((scalar, scalar), |shape| (8 * (HEADER_WORDS + 2 * shape.len()), 8));
             offsets.push(end.next_multiple_of(alignment));
             end = end.next_multiple_of(alignment) + size;
         }
@@ -150,7 +168,11 @@ impl Passed {
         };
         let array = datum.array().ok().filter(|array| array.zero() == zero && array.shape().len() == declared.len())?;
         let shape = array.shape();
-        declared.iter().zip(shape).all(|(&declared, &extent)| declared == DYNAMIC || declared == extent).then_some(())?;
+        declared
+            .iter()
+            .zip(shape)
+            .all(|(&declared, &extent)| declared == DYNAMIC || declared == extent)
+            .then_some(())?;
         let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
         let mut elements: Vec<u64> = array.to_bytes().chunks(8).map(word).collect();
         let start = elements.as_mut_ptr().expose_provenance() as i64;
@@ -180,7 +202,8 @@ unsafe fn read(ir: &Ir, ty: Type, address: *const u8) -> Result<Datum> {
     for (&extent, &stride) in shape.iter().zip(strides) {
         offsets = offsets.iter().flat_map(|outer| (0..extent).map(move |index| outer + index * stride)).collect();
     }
-    let element = |offset: i64| bytes_at(std::ptr::with_exposed_provenance((words[1] + offset * width as i64) as usize));
+    let element =
+        |offset: i64| bytes_at(std::ptr::with_exposed_provenance((words[1] + offset * width as i64) as usize));
     let bytes: Vec<u8> = offsets.into_iter().flat_map(element).copied().collect();
     Ok(Array::from_bytes(ir, ty, shape, &bytes)?.into())
 }

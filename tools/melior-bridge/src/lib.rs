@@ -4,7 +4,7 @@
 //!
 //! ```
 //! use melior_bridge::{from_melior, melior, to_melior};
-//! use ptxir_core::{Context, Ir};
+//! use ptxir_core::Ir;
 //!
 //! let context = melior_bridge::context();
 //! let text = "func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
@@ -13,7 +13,7 @@
 //! }";
 //! let theirs = melior::ir::Module::parse(&context, text).unwrap();
 //!
-//! let mut ir = Ir::new(Context::new(ptxir_dialects::registry()));
+//! let mut ir = Ir::new(ptxir_dialects::context());
 //! let ours = from_melior(&mut ir, &theirs)?;
 //! let back = to_melior(&ir, ours, &context)?;
 //! assert_eq!(back.as_operation().to_string(), theirs.as_operation().to_string());

@@ -4,11 +4,9 @@ use std::process::ExitCode;
 
 #[cfg(feature = "mlir")]
 fn main() -> ExitCode {
-    let mut passes = ptxir_passes::PassRegistry::new();
-    ptxir_passes::register(&mut passes);
-    ptxir_backend::register(&mut passes);
+    let mut passes = ptxir_backend::passes();
     melior_bridge::register(&mut passes);
-    ptx_opt::opt_main(ptxir_dialects::registry(), passes)
+    ptx_opt::opt_main_with(ptxir_dialects::registry(), passes)
 }
 
 #[cfg(not(feature = "mlir"))]

@@ -18,7 +18,8 @@ const BANNER: &str = "<!-- Written by --write-reference. Change the declarations
 pub(crate) fn write(directory: &Path, dialects: Registry, passes: &PassRegistry) -> Result<(), Error> {
     std::fs::create_dir_all(directory).map_err(|cause| Error::Write(FileError::new(directory, cause)))?;
     let ctx = Context::new(dialects);
-    let page = |name: &str, text: String| output::write(&directory.join(format!("{name}.md")), &format!("{BANNER}{text}"));
+    let page =
+        |name: &str, text: String| output::write(&directory.join(format!("{name}.md")), &format!("{BANNER}{text}"));
     let mut names: Vec<_> = ctx.registry().dialects().iter().map(|dialect| dialect.name).collect();
     names.sort_unstable();
     let mut rows = Vec::new();
@@ -37,7 +38,13 @@ pub(crate) fn write(directory: &Path, dialects: Registry, passes: &PassRegistry)
     }
     page("passes", format!("# Passes\n{}", passes.passes().map(|declared| pass(&*declared)).collect::<String>()))?;
     let count = passes.names().count();
-    page("README", format!("# Reference\n\nThe {count} [passes](passes.md), and the dialects:\n{}", table(["Dialect", "Ops"], rows)))
+    page(
+        "README",
+        format!(
+            "# Reference\n\nThe {count} [passes](passes.md), and the dialects:\n{}",
+            table(["Dialect", "Ops"], rows)
+        ),
+    )
 }
 
 /// A doc comment as Markdown. Links to Rust items keep their text.
@@ -48,7 +55,9 @@ fn prose(docs: &str) -> String {
 }
 
 fn table<const N: usize>(head: [&str; N], rows: Vec<[String; N]>) -> String {
-    let line = |cells: &[String; N]| format!("| {} |\n", cells.each_ref().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | "));
+    let line = |cells: &[String; N]| {
+        format!("| {} |\n", cells.each_ref().map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | "))
+    };
     let body: String = rows.iter().map(line).collect();
     if rows.is_empty() { body } else { format!("\n| {} |\n|{}\n{body}", head.join(" | "), "---|".repeat(N)) }
 }
@@ -103,14 +112,16 @@ fn op(ctx: &Context, def: &OpDef) -> String {
 
     let is_hand_written = |name: Ident| ctx.interfaces_of::<Syntax>(name).next().is_some();
     let format = def.syntax.filter(|_| !ctx.registry().find_op(def.name).is_some_and(is_hand_written));
-    let format = format.map(|text| text.replace('\n', "\\n").split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>());
+    let format =
+        format.map(|text| text.replace('\n', "\\n").split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>());
     let format = format.map_or(String::new(), |words| format!("\n```\n{} {}\n```\n", def.name, words.join(" ")));
     let facts = [
         ("Traits", quoted(def.traits.iter().map(|declared| format!("{declared:?}")))),
         ("Stands in", quoted(def.parents)),
         ("Its blocks end in", quoted(def.terminator)),
     ];
-    let facts: Vec<_> = facts.iter().filter(|fact| !fact.1.is_empty()).map(|(what, list)| format!("{what}: {list}.")).collect();
+    let facts: Vec<_> =
+        facts.iter().filter(|fact| !fact.1.is_empty()).map(|(what, list)| format!("{what}: {list}.")).collect();
     let facts = if facts.is_empty() { String::new() } else { format!("\n{}\n", facts.join(" ")) };
     format!("\n## `{}`\n\n{}\n{format}{}{facts}", def.name, prose(def.docs), table(["Name", "Kind", "Accepts"], rows))
 }
@@ -121,6 +132,7 @@ fn pass(pass: &dyn DeclaredPass) -> String {
     let row = |(option, default): (&ptxir_passes::OptionInfo, String)| {
         [format!("`{}`", option.name()), quoted(Some(default).filter(|text| !text.is_empty())), prose(option.docs)]
     };
-    let options = table(["Option", "Default", "Meaning"], info.options.iter().zip(pass.option_values()).map(row).collect());
+    let options =
+        table(["Option", "Default", "Meaning"], info.options.iter().zip(pass.option_values()).map(row).collect());
     format!("\n## `{}`\n\n{}\n{anchor}{options}", info.name, prose(info.docs))
 }

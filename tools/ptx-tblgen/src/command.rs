@@ -7,7 +7,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use ptx_tblgen::{Dialect, Difference};
-use ptxir_core::Context;
 
 /// The dialects that ptxir shares with MLIR, and their files under `mlir/`.
 const UPSTREAM: &[(&str, &[&str])] = &[
@@ -89,7 +88,7 @@ fn check(options: &Options) -> Result<ExitCode, Box<dyn Error>> {
         let names: Vec<_> = UPSTREAM.iter().map(|(name, _)| *name).collect();
         return Err(ptx_tblgen::Error::WhichDialect(names.join(", ")).into());
     }
-    let ctx = Context::new(ptxir_dialects::registry());
+    let ctx = ptxir_dialects::context();
     let (mut out, mut status) = (std::io::stdout().lock(), ExitCode::SUCCESS);
     for (files, name) in sources {
         let dialect = Dialect::read(&files, &options.include_dirs, name)?;

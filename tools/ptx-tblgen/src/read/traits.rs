@@ -76,6 +76,10 @@ impl<'a> Reader<'a> {
             self.gap("a declaration: ptxir has no `resultSegmentSizes`");
             return None;
         }
+        if !op.successors.is_empty() && !has("IsTerminator") {
+            self.gap("a declaration: only a terminator may have successors");
+            return None;
+        }
         let mut declares_effects = false;
         for &declared in &all {
             let name = cpp_name(declared);
@@ -85,6 +89,8 @@ impl<'a> Reader<'a> {
                     declares_effects = true;
                     true
                 }
+                "ConstantLike" if op.attributes.is_empty() || op.results.len() != 1 => false,
+                "SymbolOpInterface" if op.attributes.iter().all(|attribute| attribute.name != "sym_name") => false,
                 _ if let Some(&(_, same)) = SAME.iter().find(|same| same.0 == name) => {
                     op.traits.extend((!op.traits.contains(&same)).then_some(same));
                     !declared.subclass_of("DeclareInterfaceMethods")
@@ -162,18 +168,25 @@ fn relate_types(op: &mut Op, declared: Record) -> Option<()> {
             let is_equality = test.contains("std::equal_to<>()(") || test.starts_with("equal(");
             let (from, target) = (declared.text("lhs").to_owned(), declared.text("rhs").to_owned());
             let (from_arity, target_arity) = (arity(op, &from)?, arity(op, &target)?);
-            let source = match declared.text("transformer") {
-                _ if !is_equality || (from_arity == Arity::Variadic) != (target_arity == Arity::Variadic) => {
-                    return None;
+            (is_equality && (from_arity == Arity::Variadic) == (target_arity == Arity::Variadic)).then_some(())?;
+            match declared.text("transformer") {
+                same if normalized(same) == "$_self" && is_attribute(op, &target) => {
+                    all_match(op, vec![from, target], true)?
                 }
-                same if normalized(same) == "$_self" => TypeSource::Same(from),
-                cpp => TypeSource::Derived(type_function(cpp)?, from),
-            };
-            op.type_rules.push(TypeRule { target, source });
+                _ if is_attribute(op, &target) => return None,
+                same if normalized(same) == "$_self" => {
+                    op.type_rules.push(TypeRule { target, source: TypeSource::Same(from) })
+                }
+                cpp => op.type_rules.push(TypeRule { target, source: TypeSource::Derived(type_function(cpp)?, from) }),
+            }
         }
         _ => return None,
     }
     Some(())
+}
+
+fn is_attribute(op: &Op, name: &str) -> bool {
+    op.attributes.iter().any(|attribute| attribute.name == name)
 }
 
 fn arity(op: &Op, name: &str) -> Option<Arity> {
@@ -187,9 +200,10 @@ fn all_match(op: &mut Op, mut fields: Vec<String>, by_position: bool) -> Option<
     let arities: Vec<_> = fields.iter().map(|field| arity(op, field)).collect::<Option<_>>()?;
     let is_result = |position: &usize| op.results.iter().any(|result| result.name == fields[*position]);
     let are_lists = by_position && arities.iter().all(|&arity| arity == Arity::Variadic);
-    // A builder infers results from the other fields, and not the other way round.
-    let source = (0..fields.len()).filter(|&field| are_lists || arities[field] == Arity::One).min_by_key(is_result)?;
-    let source = fields.remove(source);
+    // No rule gives an attribute its type, and a builder infers results from the other fields.
+    let candidates = (0..fields.len()).filter(|&field| are_lists || arities[field] == Arity::One);
+    let source = fields.remove(candidates.min_by_key(|field| (!is_attribute(op, &fields[*field]), is_result(field)))?);
+    (!fields.iter().any(|field| is_attribute(op, field))).then_some(())?;
     op.type_rules
         .extend(fields.into_iter().map(|target| TypeRule { target, source: TypeSource::Same(source.clone()) }));
     Some(())
