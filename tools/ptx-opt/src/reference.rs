@@ -112,9 +112,8 @@ fn op(ctx: &Context, def: &OpDef) -> String {
 
     let is_hand_written = |name: Ident| ctx.interfaces_of::<Syntax>(name).next().is_some();
     let format = def.syntax.filter(|_| !ctx.registry().find_op(def.name).is_some_and(is_hand_written));
-    let format =
-        format.map(|text| text.replace('\n', "\\n").split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>());
-    let format = format.map_or(String::new(), |words| format!("\n```\n{} {}\n```\n", def.name, words.join(" ")));
+    let format = format.map(|text| text.replace("`\n`", "`\\n`").split_whitespace().collect::<Vec<_>>().join(" "));
+    let format = format.map_or(String::new(), |text| format!("\n```\n{} {text}\n```\n", def.name));
     let facts = [
         ("Traits", quoted(def.traits.iter().map(|declared| format!("{declared:?}")))),
         ("Stands in", quoted(def.parents)),

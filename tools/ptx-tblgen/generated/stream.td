@@ -34,6 +34,7 @@ def Stream_Window : AttrDef<Stream_Dialect, "Window"> {
   let parameters = (ins ArrayRefParameter<"int64_t">:$sizes, OptionalParameter<"::mlir::StringAttr">:$label);
   let assemblyFormat = "`<` `[` $sizes `]` (`as` $label^)? `>`";
 }
+def Stream_Route : ArrayOfAttr<Stream_Dialect, "Route", "route", "unsigned">;
 def Stream_Rate : AttrDef<Stream_Dialect, "Rate"> {
   let mnemonic = "rate";
   let parameters = (ins "int":$items, StringRefParameter<>:$per);
@@ -86,6 +87,12 @@ def Stream_PollOp : Stream_Op<"poll", [Terminator]> {
   let arguments = (ins UI16:$which);
   let successors = (successor AnySuccessor:$idle, VariadicSuccessor<AnySuccessor>:$ready);
   let assemblyFormat = "$which `,` $idle `[` $ready `]` attr-dict";
+}
+
+def Stream_ScaleOp : Stream_Op<"scale", [Pure, AllShapesMatch<["input", "output"]>, SameOperandsElementType]> {
+  let arguments = (ins AnyRankedTensor:$input, AnyFloat:$factor);
+  let results = (outs AnyRankedTensor:$output);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
 def Stream_IsPacked : Type<And<[AnyInteger.predicate, CPred<"isPacked($_self)">]>, "packed integer">;

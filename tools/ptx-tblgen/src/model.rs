@@ -59,6 +59,7 @@ pub(crate) struct Op {
     pub(crate) successors: Vec<Successor>,
     pub(crate) traits: Vec<Trait>,
     pub(crate) type_rules: Vec<TypeRule>,
+    pub(crate) likenesses: Vec<Likeness>,
     /// Each with the operands or results that it is on, if it is known.
     pub(crate) effects: Vec<(EffectKind, Option<String>)>,
     pub(crate) parents: Vec<String>,
@@ -85,6 +86,8 @@ pub(crate) struct Group {
     pub(crate) class: String,
     pub(crate) predicate: Predicate,
     pub(crate) only_type: Option<OnlyType>,
+    /// Whether MLIR leaves the dialect and name out of `type($name)`.
+    pub(crate) has_short_type: bool,
 }
 
 /// How to get the one type that a constraint accepts.
@@ -107,6 +110,8 @@ pub(crate) struct Attribute {
     pub(crate) default: Option<String>,
     /// Whether `$name` in a format spells it as it does in MLIR.
     pub(crate) can_be_spelled: bool,
+    /// Whether MLIR prints it with a space of its own in front, as it does the keyword of `#dialect<name keyword>`.
+    pub(crate) starts_with_space: bool,
     /// Its keywords, if it is an enum.
     pub(crate) cases: Vec<Case>,
 }
@@ -125,6 +130,15 @@ pub(crate) struct Successor {
 pub(crate) struct TypeRule {
     pub(crate) target: String,
     pub(crate) source: TypeSource,
+}
+
+/// Groups whose types must have something in common.
+pub(crate) struct Likeness {
+    pub(crate) groups: Vec<String>,
+    /// What they share, in words.
+    pub(crate) aspect: &'static str,
+    /// A Rust expression of `ctx` and of two types, `a` and `b`.
+    pub(crate) test: &'static str,
 }
 
 pub(crate) enum TypeSource {

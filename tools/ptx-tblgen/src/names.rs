@@ -12,7 +12,7 @@ const TAKEN_BY_FIELDS: &str = "abstract as async await become box break const co
 
 /// What a generated file imports or uses from the prelude.
 const TAKEN_BY_ITEMS: &str = "Attr AttrClass AttrKind AttrSyntax Box Context Dialect Effect EffectKind Effects Err \
-    FloatKind None Ok Option Registry Result Self Signedness Some String Type TypeKind UnitAttr Vec";
+    FloatKind Ir None Ok Op Option Registry Result Self Signedness Some String Type TypeKind UnitAttr Vec";
 
 pub(crate) fn field_name(name: &str) -> String {
     let snake = starting_with_letter(name.to_snake_case(), "n");

@@ -1,7 +1,24 @@
 //! Functions that predicates and type rules call. A generated file gets a copy of those that it uses, so each is one
 //! paragraph and calls no other.
 
-use ptxir_core::{Attr, AttrKind, Context, Signedness, Type, TypeKind};
+#![allow(dead_code, reason = "some are only for generated files")]
+
+use ptxir_core::{Attr, AttrKind, Context, Ir, Op, Signedness, Type, TypeKind};
+
+pub(crate) fn verify_alike(
+    ir: &Ir,
+    op: Op,
+    (operands, results): (&[usize], &[usize]),
+    what: &str,
+    are_alike: fn(&Context, Type, Type) -> bool,
+) -> ptxir_core::Result<()> {
+    let operands = operands.iter().flat_map(|&group| ir.operand_group(op, group).iter().copied());
+    let mut types = ir.types(operands.chain(results.iter().flat_map(|&group| ir.result_group(op, group)))).to_vec();
+    types.dedup();
+    let holds = types.iter().all(|&a| types.iter().all(|&b| are_alike(ir, a, b)));
+    ptxir_core::ensure!(ir, op, holds, "requires {what}");
+    Ok(())
+}
 
 pub(crate) fn element_of(ctx: &Context, ty: Type) -> Option<Type> {
     if let TypeKind::Complex(part) = *ty.kind(ctx) { Some(part) } else { ty.element(ctx) }

@@ -9,7 +9,7 @@ use crate::names::field_name;
 
 const IMPORTS: &str = "#[allow(unused_imports)]
 use ptxir_core::{
-    Attr, AttrKind, Context, Dialect, FloatKind, Registry, Signedness, Type, TypeKind,
+    Attr, AttrKind, Context, Dialect, FloatKind, Ir, Op, Registry, Signedness, Type, TypeKind,
     constraints::{self, AttrClass, AttrSyntax, OrUnit, UnitAttr},
     interfaces::{Effect, EffectKind, Effects},
 };
@@ -141,7 +141,15 @@ fn op_sections(op: &Op) -> Vec<Option<String>> {
         };
         format!("{}: {source}", field_name(target))
     };
-    vec![
+    let verifier = |Likeness { groups, aspect, test }: &Likeness| {
+        let positions = |all: &[Group]| Vec::from_iter((0..all.len()).filter(|&at| groups.contains(&all[at].name)));
+        let (operands, results) = (positions(&op.operands), positions(&op.results));
+        let what = format!("the same {aspect} for {}", groups.join(", "));
+        Some(format!(
+            "verify: |op: Op, ir| verify_alike(ir, op, (&{operands:?}, &{results:?}), {what:?}, |ctx, a, b| {{\n            {test}\n        }})"
+        ))
+    };
+    let sections = [
         fields("operands", op.operands.iter().map(group)),
         fields("results", op.results.iter().map(group)),
         fields("attributes", op.attributes.iter().map(attribute)),
@@ -153,7 +161,8 @@ fn op_sections(op: &Op) -> Vec<Option<String>> {
         op.terminator.as_ref().map(|name| format!("terminator: {name:?}")),
         op.syntax.as_ref().map(|text| format!("syntax: {text:?}")),
         effects(op),
-    ]
+    ];
+    sections.into_iter().chain(op.likenesses.iter().map(verifier)).collect()
 }
 
 /// An op whose effects C++ adds to gets none declared, and so counts as having all.

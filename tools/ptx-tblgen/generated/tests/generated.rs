@@ -90,7 +90,15 @@ fn constraints_are_verified() {
     ] {
         assert_eq!(ours(&send(ty), false).is_ok(), fits, "{ty}");
     }
+    let scale = |factor, output| {
+        format!(
+            "func.func @f(%x: tensor<2xf32>, %k: {factor}) {{ stream.scale %x, %k : (tensor<2xf32>, {factor}) -> {output} return }}"
+        )
+    };
+    assert!(ours(&scale("f32", "tensor<2xi8>"), false).is_ok());
     for (text, message) in [
+        (&*scale("f64", "tensor<2xi8>"), "the same element type for input, factor"),
+        (&scale("f32", "tensor<3xi8>"), "the same shape for input, output"),
         ("stream.open block {batchSize = 0} : !stream.channel<f32>", "whose value is positive"),
         ("stream.open block : !stream.channel<f32, -1>", "'depth'"),
         (r#""stream.open"() <{policy = 2 : i32}> : () -> !stream.channel<f32>"#, "'policy'"),

@@ -1,7 +1,7 @@
 module {
   stream.stage @idle <items = -3, per = "s"> {
   }
-  stream.stage @main <items = 8, per = "frame"> attributes {note} {
+  stream.stage @main <items = 8, per = "frame"> attributes {a = #stream<route[]>, b = #stream<route[1, 2]>} {
     %0 = stream.open block : !stream.channel<f32>
     %1 = stream.open static drop_oldest rights<read> over <[2, 3] as "tile"> {batchSize = 9 : i64} : !stream.channel<f32, 16>
     %2 = stream.open block over <[1]> : !stream.channel<f32>

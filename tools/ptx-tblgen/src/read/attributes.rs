@@ -39,12 +39,20 @@ struct Class {
     /// The type of the numbers that it holds as `Attr`s.
     number_type: Option<String>,
     can_be_spelled: bool,
+    starts_with_space: bool,
     cases: Vec<Case>,
 }
 
 impl Class {
     fn new(path: String, value: &str) -> Self {
-        Self { path, value: value.to_owned(), number_type: None, can_be_spelled: true, cases: Vec::new() }
+        Self {
+            path,
+            value: value.to_owned(),
+            number_type: None,
+            can_be_spelled: true,
+            starts_with_space: false,
+            cases: Vec::new(),
+        }
     }
 
     fn stock(name: &str) -> Option<Self> {
@@ -82,8 +90,8 @@ impl Class {
     }
 
     fn attribute(self, name: String, predicate: Predicate, optional: bool, default: Option<String>) -> Attribute {
-        let Self { path, can_be_spelled, cases, .. } = self;
-        Attribute { name, class: path, predicate, optional, default, can_be_spelled, cases }
+        let Self { path, can_be_spelled, starts_with_space, cases, .. } = self;
+        Attribute { name, class: path, predicate, optional, default, can_be_spelled, starts_with_space, cases }
     }
 }
 
@@ -166,6 +174,7 @@ impl<'a> Reader<'a> {
         let path = self.path_of(Some(record).filter(|_| is_enum || record.subclass_of("AttrDef"))?)?;
         let mut class = Class::new(path.clone(), &path);
         class.cases = definitions::cases(record.record("enum").unwrap_or(record));
+        class.starts_with_space = record.text("assemblyFormat").trim() == "$value" && !class.cases.is_empty();
         // MLIR puts several flags in quotes.
         class.can_be_spelled = !record.flag("printBitEnumQuoted");
         Some(class)
@@ -296,10 +305,17 @@ impl<'a> Reader<'a> {
             return Some(Class { can_be_spelled: item.can_be_spelled, ..class });
         }
         let definition = self.definition_of(ty);
+        // Definitions are constants in Rust, so they cannot hold themselves or each other.
+        let is_earlier = |&it: &Record<'a>| {
+            let is_pending = self.own("AttrDef").contains(&it) && !it.subclass_of("EnumAttr");
+            !is_pending || self.dialect.parametrics.iter().any(|known| known.header.name == qualified_name(it))
+        };
+        let earlier = definition.filter(is_earlier);
         let full = || "AttrSyntax::Full".to_owned();
         match ty {
             "bool" => Class::stock("BoolAttr"),
             "StringRef" | "std::string" => Class::stock("StrAttr"),
+            "AffineMap" => Class::stock("AffineMapAttr"),
             "Type" => Class::stock("TypeAttr"),
             "Attribute" => Class::stock("AnyAttr"),
             "int64_t" | "uint64_t" | "size_t" => Class::stock("I64Attr"),
@@ -312,7 +328,7 @@ impl<'a> Reader<'a> {
                 let test = self.cpp_predicate(&format!("$_self.getInt()>={low}&&$_self.getInt()<={high}"), Sort::Attr);
                 Some(self.declare_attr_class(None, ty, &test, Class::stock("I64Attr"), full()))
             }
-            _ if let Some(class) = definition.and_then(|definition| self.defined_class(definition)) => {
+            _ if let Some(class) = earlier.and_then(|definition| self.defined_class(definition)) => {
                 Some(Class { can_be_spelled: true, ..class })
             }
             _ if ty.ends_with("Type") || ty.ends_with("Attr") => {

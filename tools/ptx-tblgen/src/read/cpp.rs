@@ -20,7 +20,7 @@ static REWRITES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"(^|[^\w])(?:::)?(?:(?:mlir|llvm)::)+".to_owned(), "$1"),
         (r"(^|[^\w>])::".to_owned(), "$1"),
         (format!(r"\bcast<[\w:]+>\(({CHAIN})\)"), "$1"),
-        (format!(r"(^|[^\w.])(isa<[\w:]+>|getElementTypeOrSelf|getI1SameShape|is_sorted)\(({CHAIN})\)"), "$1$3.$2()"),
+        (format!(r"(^|[^\w.])(isa<[\w:,]+>|getElementTypeOrSelf|getI1SameShape|is_sorted)\(({CHAIN})\)"), "$1$3.$2()"),
         (r"\.asArrayRef\(\)".to_owned(), ""),
         (r"^all_of\(\$_self,(\[&\]\(auto.*)\)$".to_owned(), "$$_self.all_of($1)"),
         (r"\.(is\w*Integer)\((\d+)\)".to_owned(), ".$1()==$2"),
@@ -139,6 +139,10 @@ impl<'a> Reader<'a> {
         let asked = cpp.strip_prefix(".is")?.strip_suffix("()")?;
         let class = asked.strip_prefix("a<").and_then(|class| class.strip_suffix('>')).unwrap_or(asked);
         match (sort, class) {
+            _ if class.contains(',') => {
+                let each = class.split(',').map(|class| self.test(&format!(".isa<{class}>()"), sort));
+                Some(Predicate::Any(each.collect::<Option<_>>()?))
+            }
             (Sort::Type, "Type") | (Sort::Attr, "Attribute") => Some(Predicate::TRUE),
             (Sort::Type, _) if let Some(name) = float_name(class) => Some(Predicate::Float(name)),
             _ => Some(Predicate::Named(sort, super::qualified_name(self.definition_of(class)?))),

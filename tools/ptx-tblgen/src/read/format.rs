@@ -30,6 +30,12 @@ fn tidied(format: &str) -> String {
     text
 }
 
+/// With the anchor of each group in its first branch.
+fn anchored_first(format: &str) -> String {
+    const PLAIN: &str = r"(?:`[^`]*`|[^`()^])*";
+    regex(&format!(r"\(({PLAIN})\) : \(({PLAIN}\^{PLAIN})\)\?")).replace_all(format, "($2) : ($1)?").into_owned()
+}
+
 /// Whether the directive takes no arguments.
 fn is_bare(word: &str) -> bool {
     ["attr-dict", "attr-dict-with-keyword", "prop-dict", "operands", "results", "regions", "successors", "params"]
@@ -60,19 +66,28 @@ fn obstacle(format: &str, lacking: &[&str], attributes: &[Attribute]) -> Option<
 impl Reader<'_> {
     pub(super) fn op_format(&mut self, source: &str, op: &Op) -> Option<String> {
         let source = Some(tidied(source)).filter(|source| !source.is_empty())?;
-        let format = spelled_out(&source, "regions", op.regions.iter().map(|region| &region.name), " `,` ");
+        let mut format = anchored_first(&source);
+        for attribute in op.attributes.iter().filter(|attribute| attribute.starts_with_space) {
+            format = regex(&format!(r"`` (\${}\b)", attribute.name)).replace(&format, "$1").into_owned();
+        }
+        let format = spelled_out(&format, "regions", op.regions.iter().map(|region| &region.name), " `,` ");
         let format = spelled_out(&format, "successors", op.successors.iter().map(|next| &next.name), " `,` ");
         let index_list = regex(r"custom<DynamicIndexList>\((\$\w+, \$\w+)\)");
         let lacking = ["custom", "oilist", "ref", "prop-dict"];
         let obstacle = obstacle(&index_list.replace_all(&format, ""), &lacking, &op.attributes)
             .or_else(|| untyped(&format, op).map(|name| format!("the C++ that finds the type of `{name}`")));
         self.unless(obstacle, &source)?;
+        for group in op.groups().filter(|group| group.has_short_type) {
+            if format!(" {format}").contains(&format!(" type(${})", group.name)) {
+                self.gap(format!("the short form of the type of `{}`: it is read and printed in full", group.name));
+            }
+        }
         Some(index_list.replace_all(&format, "custom<ptxir_parser::INDEX_LIST>($1)").into_owned())
     }
 
     pub(super) fn parametric_format(&mut self, source: &str, params: &[Attribute]) -> Option<String> {
         let source = Some(tidied(source)).filter(|source| !source.is_empty())?;
-        let listed = spelled_out(&source, "params", params.iter().map(|param| &param.name), ", ");
+        let listed = spelled_out(&anchored_first(&source), "params", params.iter().map(|param| &param.name), ", ");
         let mut ambiguity = None;
         let mut list = |names: &str, is_keyed: bool| {
             let names: Vec<_> = names.split(", ").map(|name| name.trim_start_matches('$')).collect();

@@ -122,7 +122,9 @@ impl<'a> Reader<'a> {
                 self.declare_type_class(TypeClass { name, summary, predicate: predicate.settled(true), constant })
             }
         };
-        Group { name, arity, class, predicate, only_type }
+        let definition = self.definition_of(&super::cpp::normalized(constraint.text("cppType")));
+        let has_short_type = arity != Arity::Variadic && definition.is_some_and(|it| !it.dag("parameters").is_empty());
+        Group { name, arity, class, predicate, only_type, has_short_type }
     }
 
     fn declare_type_class(&mut self, class: TypeClass) -> String {

@@ -8,7 +8,7 @@ use tblgen::Record;
 use super::Reader;
 use super::cpp::{normalized, one_line, type_function};
 use super::records::Fields;
-use crate::model::{Op, TypeRule, TypeSource};
+use crate::model::{Likeness, Op, TypeRule, TypeSource};
 
 /// The traits that mean the same here, by their C++ names.
 const SAME: &[(&str, Trait)] = &[
@@ -37,6 +37,14 @@ const IMPLIED: &[&str] = &[
     "Tensorizable",
     "Vectorizable",
 ];
+
+/// What types can have in common, and the test for it.
+const ELEMENT: (&str, &str) = ("element type", "a.element_or_self(ctx) == b.element_or_self(ctx)");
+const SHAPE: (&str, &str) = ("shape", "a.shape(ctx) == b.shape(ctx)");
+const COMPATIBLE_SHAPE: (&str, &str) =
+    ("shape", "a.element(ctx).is_some() == b.element(ctx).is_some() && a.has_compatible_shape(ctx, b)");
+const RANK: (&str, &str) = ("rank", "a.shape(ctx).zip(b.shape(ctx)).is_none_or(|(a, b)| a.len() == b.len())");
+const COUNT: (&str, &str) = ("number of elements", "a.element_count(ctx) == b.element_count(ctx)");
 
 pub(super) fn flattened(traits: Vec<Record<'_>>) -> Vec<Record<'_>> {
     let expand = |record| match record {
@@ -117,7 +125,10 @@ impl<'a> Reader<'a> {
                     op.parents = parents.unwrap_or_default();
                     !op.parents.is_empty()
                 }
-                _ => IMPLIED.contains(&name) || relate_types(op, declared).is_some(),
+                _ => {
+                    IMPLIED.contains(&name)
+                        || relate_types(op, declared).or_else(|| liken_types(op, declared)).is_some()
+                }
             };
             if !is_known {
                 self.gap(description(declared));
@@ -182,6 +193,28 @@ fn relate_types(op: &mut Op, declared: Record) -> Option<()> {
         }
         _ => return None,
     }
+    Some(())
+}
+
+fn liken_types(op: &mut Op, declared: Record) -> Option<()> {
+    let operands = || op.operands.iter().map(|group| group.name.clone()).collect();
+    let all = || op.groups().map(|group| group.name.clone()).collect();
+    let listed = || declared.texts("values").into_iter().map(str::to_owned).collect();
+    let (groups, (aspect, test)): (Vec<String>, _) = match cpp_name(declared) {
+        "SameOperandsElementType" => (operands(), ELEMENT),
+        "SameOperandsShape" => (operands(), COMPATIBLE_SHAPE),
+        "SameOperandsAndResultElementType" => (all(), ELEMENT),
+        "SameOperandsAndResultShape" => (all(), COMPATIBLE_SHAPE),
+        "SameOperandsAndResultRank" => (all(), RANK),
+        _ if declared.subclass_of("AllElementTypesMatch") => (listed(), ELEMENT),
+        _ if declared.subclass_of("AllShapesMatch") => (listed(), SHAPE),
+        _ if declared.subclass_of("AllRanksMatch") => (listed(), RANK),
+        _ if declared.subclass_of("AllElementCountsMatch") => (listed(), COUNT),
+        _ => return None,
+    };
+    groups.iter().all(|name| op.groups().any(|group| group.name == *name)).then_some(())?;
+    op.likenesses.push(Likeness { groups, aspect, test });
+    op.has_verifier = true;
     Some(())
 }
 
