@@ -1,4 +1,4 @@
-// RUN: ptx-opt %s --convert-map-reduce-to-linalg | FileCheck %s
+// RUN: ptx-opt %s --convert-map-reduce-to-linalg --check-each | FileCheck %s
 
 // CHECK-LABEL: func @product
 // CHECK: %[[C:.*]] = linalg.generic {{.*}}["parallel", "parallel", "reduction"]} ins(%arg0, %arg1 : {{.*}}) outs(%arg2 :
@@ -56,6 +56,31 @@ func.func @irregular(%a: tensor<4x6xf32>) -> tensor<12xf32> {
   return %r : tensor<12xf32>
 }
 
+// CHECK-LABEL: func @dynamic
+// CHECK: tensor.empty(%{{.*}}) : tensor<?xf32>
+// CHECK: tensor.empty(%{{.*}}) : tensor<?x6xf32>
+func.func @dynamic(%a: tensor<?x?xf32>, %start: f32) -> tensor<?x6xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = tensor.dim %a, %c0 : tensor<?x?xf32>
+  %columns = tensor.dim %a, %c1 : tensor<?x?xf32>
+  %sums = tensor.map_reduce parallel(i < %rows) reduce(k < %columns)
+      combine(%sum = %start : f32) ins(%x = %a[i, k] : tensor<?x?xf32>) {
+    %next = arith.addf %sum, %x : f32
+    tensor.yield %next : f32
+  } post(%total) {
+    tensor.yield %total : f32
+  } -> (tensor<?xf32>[i])
+  %r = tensor.map_reduce parallel(p < 2, i < %rows, q < 3) ins(%x = %sums[i] : tensor<?xf32>) {
+    %q = tensor.index affine_map<(p, i, q) -> (p * 8 + q)>
+    %n = arith.index_cast %q : index to i32
+    %y = arith.sitofp %n : i32 to f32
+    %z = arith.addf %x, %y : f32
+    tensor.yield %z : f32
+  } -> (tensor<?x6xf32>[i, q * 2 + p])
+  return %r : tensor<?x6xf32>
+}
+
 // CHECK-LABEL: func @nothing
 // CHECK: cf.assert
 // CHECK-NOT: tensor.map_reduce
@@ -77,12 +102,13 @@ func.func @nothing(%a: tensor<4x6xf32>, %start: f32) -> (tensor<4xf32>, tensor<0
   return %starts, %empty : tensor<4xf32>, tensor<0xf32>
 }
 
-func.func @main(%a: tensor<4x6xf32>, %b: tensor<6x4xf32>, %c: tensor<4x4xf32>, %start: f32)
-    -> (tensor<4x4xf32>, tensor<2x1x4xf32>, tensor<4x2xi32>, tensor<12xf32>, tensor<4xf32>, tensor<0xf32>) {
+func.func @main(%a: tensor<4x6xf32>, %b: tensor<6x4xf32>, %c: tensor<4x4xf32>, %start: f32, %d: tensor<?x?xf32>)
+    -> (tensor<?x6xf32>, tensor<4x4xf32>, tensor<2x1x4xf32>, tensor<4x2xi32>, tensor<12xf32>, tensor<4xf32>, tensor<0xf32>) {
   %p = call @product(%a, %b, %c) : (tensor<4x6xf32>, tensor<6x4xf32>, tensor<4x4xf32>) -> tensor<4x4xf32>
   %w:2 = call @window(%a, %start) : (tensor<4x6xf32>, f32) -> (tensor<2x1x4xf32>, tensor<4x2xi32>)
   %i = call @irregular(%a) : (tensor<4x6xf32>) -> tensor<12xf32>
   %n:2 = call @nothing(%a, %start) : (tensor<4x6xf32>, f32) -> (tensor<4xf32>, tensor<0xf32>)
-  return %p, %w#0, %w#1, %i, %n#0, %n#1
-      : tensor<4x4xf32>, tensor<2x1x4xf32>, tensor<4x2xi32>, tensor<12xf32>, tensor<4xf32>, tensor<0xf32>
+  %s = call @dynamic(%d, %start) : (tensor<?x?xf32>, f32) -> tensor<?x6xf32>
+  return %s, %p, %w#0, %w#1, %i, %n#0, %n#1
+      : tensor<?x6xf32>, tensor<4x4xf32>, tensor<2x1x4xf32>, tensor<4x2xi32>, tensor<12xf32>, tensor<4xf32>, tensor<0xf32>
 }

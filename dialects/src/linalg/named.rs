@@ -58,8 +58,13 @@ templates! {
     Function { indexing_maps: ArrayOf<AffineMapAttr>, kind: ElementwiseKind }
 }
 
-static DEFINITIONS: LazyLock<Vec<OpDef>> =
-    LazyLock::new(|| ROWS.iter().map(|row| template(row.properties).renamed(row.name)).collect());
+static DEFINITIONS: LazyLock<Vec<OpDef>> = LazyLock::new(|| ROWS.iter().map(definition).collect());
+
+fn definition(row: &Row) -> OpDef {
+    let mut def = template(row.properties).renamed(row.name);
+    def.docs = row.formula.docs();
+    def
+}
 
 pub(super) fn register(registry: &mut Registry) {
     for (row, def) in ROWS.iter().zip(&*DEFINITIONS) {

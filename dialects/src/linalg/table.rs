@@ -25,6 +25,19 @@ pub(super) enum Formula {
 }
 
 impl Formula {
+    /// What the reference says of an op with this formula.
+    pub(super) fn docs(self) -> &'static str {
+        match self {
+            Convert => "Writes its input, converted to the output's type, to each element of the output.",
+            Apply(_) => "Applies the function that it is named after to the elements of its inputs.",
+            ApplyKind => "Applies the function that `kind` names to the elements of its inputs.",
+            MulAdd => "Adds the products of its two inputs' elements to the output, over its reduction loops.",
+            Quantized => "Adds `(a - a_zero) * (b - b_zero)` to the output, over its reduction loops.",
+            Pool(..) => "Folds each window of its first input into the output. The second gives the window's size.",
+            Random => "Fills the output with pseudo-random numbers between two bounds, from a seed.",
+        }
+    }
+
     /// The number of inputs.
     pub(super) fn inputs(self) -> usize {
         match self {

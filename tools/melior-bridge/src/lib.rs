@@ -1,6 +1,7 @@
 //! Moves modules between ptxir and [`melior`], MLIR's Rust bindings, in one process.
 //!
 //! All of it needs the `mlir` feature, and MLIR 22.
+#![cfg(feature = "mlir")]
 //!
 //! ```
 //! use melior_bridge::{from_melior, melior, to_melior};
@@ -19,8 +20,6 @@
 //! assert_eq!(back.as_operation().to_string(), theirs.as_operation().to_string());
 //! # Ok::<(), ptxir_core::Diagnostic>(())
 //! ```
-
-#![cfg(feature = "mlir")]
 
 mod convert;
 mod diagnostics;

@@ -1,14 +1,15 @@
 //! Turns a dialect written in MLIR's TableGen language (ODS) into ptxir declarations.
 //!
-//! All of it needs the `mlir` feature, and MLIR 22. In a build script:
+//! All of it needs the `mlir` feature, and MLIR 22.
+#![cfg(feature = "mlir")]
+//!
+//! In a build script:
 //!
 //! ```no_run
 //! let dialect = ptx_tblgen::Dialect::read(&["toy.td"], &[], None)?;
 //! std::fs::write(std::env::var("OUT_DIR")? + "/toy.rs", dialect.to_rust())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-
-#![cfg(feature = "mlir")]
 
 mod compare;
 mod model;
