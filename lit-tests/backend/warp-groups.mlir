@@ -24,7 +24,7 @@ module attributes {ptx.target = "sm_90a"} {
     %is_first = arith.cmpi eq, %thread, %c0 : i32
     // CHECK: prefetch.tensormap {{.}}[[MAP]]]
     // CHECK: mbarrier.init.shared.b64 {{.}}[[TILE:%r[0-9]+]]+2048], 1;
-    // CHECK: fence.proxy.async;
+    // CHECK: fence.proxy.async.shared::cta;
     // CHECK: mbarrier.arrive.expect_tx.shared.b64 _, {{.}}[[TILE]]+2048], 2048;
     // CHECK: cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes {{.}}[[TILE]]], {{.}}[[MAP]], {0, 0}], {{.}}[[TILE]]+2048];
     scf.if %is_first {

@@ -78,7 +78,7 @@ op! {
         verify: require_target::<Op>,
     }
 
-    /// Makes the writes that this thread has seen visible to later tensor copies and `ptx.wgmma`s.
+    /// Makes the writes to shared memory that this thread has seen visible to later tensor copies and `ptx.wgmma`s.
     ProxyFence = "ptx.fence.proxy.async" {
         syntax: "attr-dict",
         verify: require_target::<Op>,

@@ -48,7 +48,7 @@ impl Writer<'_, '_> {
             "mbarrier.init" => self.mbarrier_init(View::unchecked(op)),
             "mbarrier.arrive" => self.mbarrier_arrive(View::unchecked(op)),
             "mbarrier.try_wait" => self.mbarrier_try_wait(View::unchecked(op)),
-            "fence.proxy.async" => self.text("\tfence.proxy.async").end(),
+            "fence.proxy.async" => self.text("\tfence.proxy.async.shared::cta").end(),
             "bar.sync" => self.bar_sync(BarSync::unchecked(op)),
             "bar.any" => self.bar_any(BarAny::unchecked(op)),
             "shfl.sync" => self.shfl_sync(ShflSync::unchecked(op)),

@@ -1,7 +1,7 @@
 //! One kernel's text: its declarations, registers and operands.
 
 use ptxir_core::{AttrKind, Block, Ir, Result, Type, Value};
-use ptxir_dialects::ptx::{Entry, TensorMap};
+use ptxir_dialects::ptx::{Entry, SetMaxNReg, TensorMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accumulators::Accumulators;
@@ -116,6 +116,10 @@ pub(super) fn write_kernel<'a>(ir: &'a Ir, entry: Entry, strings: &mut Strings<'
     out.push_str(&format!("\n.visible .entry {}({}\n)\n", kernel_name(entry.sym_name(ir)), declarations.join(",")));
     if let Some([x, y, z]) = entry.reqntid(ir) {
         out.push_str(&format!(".reqntid {x}, {y}, {z}\n"));
+    }
+    // Without this ptxas ignores `setmaxnreg`; with it, a block starts with all registers of a multiprocessor.
+    if ir.children(entry).any(|op| ir.is::<SetMaxNReg>(op)) {
+        out.push_str(".minnctapersm 1\n");
     }
     out.push_str("{\n");
     let used = CLASSES.iter().zip(writer.counts).filter(|&(_, count)| count > 0);

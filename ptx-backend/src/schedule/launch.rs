@@ -157,7 +157,7 @@ impl Scheduled {
     }
 
     fn launch(&self, b: &mut Builder, arguments: &[Value]) {
-        let Geometry { blocks, ref tiled, threads, shared_bytes } = self.geometry;
+        let Geometry { blocks, ref tiled, threads, shared_bytes, is_persistent } = self.geometry;
         if blocks == 0 {
             return;
         }
@@ -169,6 +169,8 @@ impl Scheduled {
         }
         let count = (!tiled.is_empty()).then(|| product(b, &factors, |_, count| count));
         let (name, grid) = (self.kernel.sym_name(b).to_owned(), [count.map_or(blocks, |_| DYNAMIC), 1, 1]);
-        Launch::build(b, count.as_slice(), arguments, &name, &grid, &[threads, 1, 1]).set_shared_bytes(b, shared_bytes);
+        let launch = Launch::build(b, count.as_slice(), arguments, &name, &grid, &[threads, 1, 1]);
+        launch.set_shared_bytes(b, shared_bytes);
+        launch.set_persistent(b, is_persistent);
     }
 }

@@ -55,6 +55,8 @@ struct Geometry {
     threads: i64,
     /// Of dynamic shared memory.
     shared_bytes: i64,
+    /// Whether fewer blocks would do the same work.
+    is_persistent: bool,
 }
 
 impl Pass for ScheduleKernels {

@@ -5,18 +5,18 @@ use ptxir_backend::plan::DType::{self, BF16, F16, F32, F64, I1};
 
 use crate::program::{Program, Run, Tensor, assert_close};
 
-const CAUSAL: &str = "%shown = arith.cmpi sle, %j, %i : index";
-const WINDOW: &str = "%reach = arith.constant 40 : index %far = arith.addi %j, %reach : index
+pub(crate) const CAUSAL: &str = "%shown = arith.cmpi sle, %j, %i : index";
+pub(crate) const WINDOW: &str = "%reach = arith.constant 40 : index %far = arith.addi %j, %reach : index
     %near = arith.cmpi sgt, %far, %i : index %past = arith.cmpi sle, %j, %i : index
     %shown = arith.andi %near, %past : i1";
 /// It hides all keys from the first 70 queries.
-const LATE: &str = "%lag = arith.constant 70 : index %later = arith.addi %j, %lag : index
+pub(crate) const LATE: &str = "%lag = arith.constant 70 : index %later = arith.addi %j, %lag : index
     %shown = arith.cmpi sle, %later, %i : index";
 
 /// The steps of an attention, of which a test changes some.
-struct Attention {
-    program: Program,
-    inputs: [Tensor; 3],
+pub(crate) struct Attention {
+    pub(crate) program: Program,
+    pub(crate) inputs: [Tensor; 3],
     /// The type that the softmax is in.
     wide: DType,
     /// The axes of the scores, of what is the same along a row, and of the result.
@@ -35,7 +35,7 @@ impl Attention {
     }
 
     /// Up to the scaled scores.
-    fn of(mut program: Program, [query, key, value, result]: [&str; 4], dtype: DType) -> Self {
+    pub(crate) fn of(mut program: Program, [query, key, value, result]: [&str; 4], dtype: DType) -> Self {
         let inputs = [query, key, value].map(|axes| program.input(axes, dtype, 0.5));
         let row = query.replace(" d", "");
         let (wide, scores) = (if dtype == F64 { F64 } else { F32 }, format!("{row} j"));
@@ -45,12 +45,12 @@ impl Attention {
         Self { program, inputs, wide, axes: [scores, row, result.to_owned()], latest }
     }
 
-    fn then(&mut self, others: &[&Tensor], body: &str) -> &mut Self {
+    pub(crate) fn then(&mut self, others: &[&Tensor], body: &str) -> &mut Self {
         self.latest = self.program.map(&[&[&self.latest], others].concat(), self.wide, body);
         self
     }
 
-    fn mask(&mut self, shown: &str) -> &mut Self {
+    pub(crate) fn mask(&mut self, shown: &str) -> &mut Self {
         let hidden = lowest(self.wide);
         self.then(
             &[],
@@ -69,7 +69,7 @@ impl Attention {
         self.then(&[&maximum], "%below = arith.subf %x0, %x1 : $t %r = math.exp %below : $t").reduce("addf", "0.0")
     }
 
-    fn softmax(&mut self) -> &mut Self {
+    pub(crate) fn softmax(&mut self) -> &mut Self {
         let sums = self.exponentials();
         self.then(&[&sums], "%r = arith.divf %x0, %x1 : $t")
     }
@@ -82,7 +82,7 @@ impl Attention {
         weights
     }
 
-    fn check(&mut self) -> Run {
+    pub(crate) fn check(&mut self) -> Run {
         let weights = self.weigh();
         self.compare(&weights)
     }

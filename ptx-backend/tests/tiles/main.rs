@@ -1,5 +1,6 @@
 //! Runs tiled kernels on the simulator, with its fault detection on.
 
 mod attention;
+mod hopper;
 mod products;
 mod program;

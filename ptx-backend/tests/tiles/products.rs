@@ -21,24 +21,24 @@ const TILES: [[u32; 2]; 11] = [
 ];
 
 /// Each way in which the two operands and the result can lie.
-const ORDERS: [&str; 5] = ["m k,k n,m n", "m k,n k,m n", "k m,k n,n m", "k m,n k,m n", "m k,k n,n m"];
+pub(crate) const ORDERS: [&str; 5] = ["m k,k n,m n", "m k,n k,m n", "k m,k n,n m", "k m,n k,m n", "m k,k n,n m"];
 
-fn with_tile(tile: &[u32]) -> ScheduleKernels {
+pub(crate) fn with_tile(tile: &[u32]) -> ScheduleKernels {
     ScheduleKernels { tile: tile.to_vec(), ..Default::default() }
 }
 
-struct Product {
-    program: Program,
-    lhs: Tensor,
-    rhs: Tensor,
-    result: Tensor,
+pub(crate) struct Product {
+    pub(crate) program: Program,
+    pub(crate) lhs: Tensor,
+    pub(crate) rhs: Tensor,
+    pub(crate) result: Tensor,
     /// The loops of the result, and those that are summed.
     loops: [String; 2],
 }
 
 impl Product {
     /// `axes` has those of the operands and of the result, between commas.
-    fn new(mut program: Program, axes: &str, [left, right, sum]: [DType; 3]) -> Self {
+    pub(crate) fn new(mut program: Program, axes: &str, [left, right, sum]: [DType; 3]) -> Self {
         let axes: Vec<&str> = axes.split(',').collect();
         let (lhs, rhs) = (program.input(axes[0], left, 1.0), program.input(axes[1], right, 1.0));
         let zeros = program.full(axes[2], sum, if sum.is_float() { "0.0" } else { "0" });
@@ -47,7 +47,7 @@ impl Product {
         Self { program, lhs, rhs, result, loops: [axes[2].to_owned(), summed.collect()] }
     }
 
-    fn expected(&mut self) -> Vec<f64> {
+    pub(crate) fn expected(&mut self) -> Vec<f64> {
         let [(lhs, rows, along_row), (rhs, columns, along_column)] = [&self.lhs, &self.rhs].map(|operand| {
             let [outer, inner] = [0, 1].map(|part| self.program.positions(operand, &self.loops[part]));
             (self.program.values(operand).clone(), outer, inner)
@@ -62,7 +62,7 @@ impl Product {
         rows.into_iter().zip(columns).map(dot).collect()
     }
 
-    fn check(mut self) -> Run {
+    pub(crate) fn check(mut self) -> Run {
         let run = self.program.run(&[&self.result]);
         assert!(run.log.contains("a matrix product in tiles"), "{}", run.log);
         assert_close(&run.results[0], &self.expected(), 0.0, &run.log);

@@ -7,7 +7,7 @@ use std::process::Command;
 use fastrand::Rng;
 use half::{bf16, f16};
 use ptx_run::Simulator;
-use ptxir_backend::plan::{self, DType, TensorType, Tensors};
+use ptxir_backend::plan::{self, DType, Step, TensorType, Tensors};
 use ptxir_backend::{CompileOptions, ScheduleKernels};
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub(crate) struct Program {
     /// The loops whose sizes the program learns from its arguments.
     pub(crate) dynamic: String,
     pub(crate) options: CompileOptions,
+    /// Of the GPU that a persistent kernel is fitted to.
+    pub(crate) multiprocessors: Option<i64>,
     rng: Rng,
     arguments: Vec<(Tensor, Vec<f64>)>,
     body: String,
@@ -86,10 +88,11 @@ fn assemble(ptx: &str, log: &str) {
     let Some(ptxas) = std::env::var_os("PTXAS") else { return };
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("k.ptx"), ptx).unwrap();
-    let output = Command::new(ptxas).current_dir(&folder).args(["-v", "-arch=sm_80", "k.ptx"]).output().unwrap();
+    let arch = if ptx.contains(".target sm_90a") { "-arch=sm_90a" } else { "-arch=sm_80" };
+    let output = Command::new(ptxas).current_dir(&folder).args(["-v", arch, "k.ptx"]).output().unwrap();
     let report = String::from_utf8_lossy(&output.stderr);
     let is_lean = report.lines().all(|line| !line.contains("stack frame") || line.contains(" 0 bytes stack frame"));
-    assert!(output.status.success() && is_lean, "{report}{log}");
+    assert!(output.status.success() && is_lean && !report.contains("Potential Performance Loss"), "{report}{log}");
 }
 
 impl Program {
@@ -99,7 +102,7 @@ impl Program {
         let mut options = CompileOptions::default();
         (options.schedule, options.remarks) = (schedule, true);
         let (dynamic, arguments, body) = Default::default();
-        Self { sizes, dynamic, options, rng: Rng::with_seed(1), arguments, body }
+        Self { sizes, dynamic, options, multiprocessors: None, rng: Rng::with_seed(1), arguments, body }
     }
 
     pub(crate) fn size(&self, letter: char) -> usize {
@@ -229,7 +232,14 @@ impl Program {
     }
 
     pub(crate) fn try_run(&self, results: &[&Tensor]) -> Result<Run, String> {
-        let program = self.compile(results)?;
+        let mut program = self.compile(results)?;
+        for step in &mut program.plan.launches {
+            if let (Step::Launch(launch), Some(blocks)) = (step, self.multiprocessors)
+                && launch.persistent
+            {
+                launch.grid[0] = blocks.into();
+            }
+        }
         assemble(&program.ptx, &program.log);
         let data = |(tensor, values): &(Tensor, Vec<f64>)| {
             let shape: Vec<u64> = self.shape(&tensor.axes).into_iter().map(|extent| extent as u64).collect();

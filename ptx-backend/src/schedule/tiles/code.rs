@@ -211,13 +211,24 @@ impl<'a> Code<'a> {
         self.repeat_between(bounds, trips, carried, body)
     }
 
+    /// Code that runs if the condition holds, and code that runs if not.
+    pub(super) fn either(&mut self, condition: Value, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+        let op = scf::If::create(&mut self.b, condition, &[], true);
+        self.run_in(op.then_block(&self.b), then);
+        self.run_in(op.else_block(&self.b).expect("it was made with one"), otherwise);
+    }
+
+    fn run_in(&mut self, block: Block, body: impl FnOnce(&mut Self)) {
+        self.fill(block, |code| {
+            body(code);
+            Vec::new()
+        });
+    }
+
     /// Code that runs only if the condition holds, where a missing one does.
     pub(super) fn only_if(&mut self, condition: Option<Value>, body: impl FnOnce(&mut Self)) {
         let Some(condition) = condition else { return body(self) };
         let op = scf::If::create(&mut self.b, condition, &[], false);
-        self.fill(op.then_block(&self.b), |code| {
-            body(code);
-            Vec::new()
-        });
+        self.run_in(op.then_block(&self.b), body);
     }
 }

@@ -17,6 +17,8 @@ use crate::schedule::layout::{MULTIPROCESSORS, Split, WARP, ceil_div, power_of_t
 
 /// What a block can have on every target, so that the PTX also runs on later GPUs.
 pub(super) const SHARED_BYTES: i64 = 96 << 10;
+/// What one can have on `sm_90`.
+pub(super) const MOST_SHARED_BYTES: i64 = 227 << 10;
 const MOST_WARPS: i64 = 8;
 const MOST_STAGES: i64 = 4;
 
@@ -58,6 +60,11 @@ fn products_per_cycle(unit: Unit, element: Type) -> f64 {
         Unit::Tensor(_) => 1024.0,
         Unit::Scalar => 256.0 / bytes_of(element) as f64,
     }
+}
+
+/// The cycles for some tiles of a shape, each of which takes `summing` cycles before its epilogue.
+pub(super) fn cycles(tiles: i64, [rows, columns]: Cell, summing: f64) -> f64 {
+    ceil_div(tiles, MULTIPROCESSORS) as f64 * (summing + (rows * columns) as f64 / STORED_SUMS + BLOCK_CYCLES)
 }
 
 /// Whether both operands go by whole vectors of `cp.async`, and so take few registers.
@@ -107,8 +114,7 @@ impl Tiling {
             let sums = (rows * columns) as f64;
             let loaded = ((rows + columns) * bytes_of(product.element)) as f64;
             let step = sums / products_per_cycle(unit, product.element) + loaded / LOADED_BYTES;
-            let rounds = ceil_div(tile_count(space, tiling.shape) * parts, MULTIPROCESSORS) as f64;
-            (tiling, rounds * (depth * step + sums / STORED_SUMS + BLOCK_CYCLES))
+            (tiling, cycles(tile_count(space, tiling.shape) * parts, tiling.shape, depth * step))
         });
         with_cycles.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the smallest tile always fits")
     }
@@ -169,9 +175,8 @@ pub(super) fn check_stages(options: &ScheduleKernels) -> Result<Option<i64>, Str
 
 /// An option may ask for what only the largest GPUs have.
 pub(super) fn check_shared_bytes(bytes: i64) -> Result<(), String> {
-    const LIMIT: i64 = 227 << 10;
-    if bytes > LIMIT {
-        Err(format!("it takes {bytes} bytes of shared memory, but the most is {LIMIT}"))
+    if bytes > MOST_SHARED_BYTES {
+        Err(format!("it takes {bytes} bytes of shared memory, but the most is {MOST_SHARED_BYTES}"))
     } else {
         Ok(())
     }

@@ -11,6 +11,7 @@ mod cost;
 mod epilogue;
 mod evaluate;
 mod formula;
+mod hopper;
 mod layout;
 mod matmul;
 mod multiplier;
@@ -20,6 +21,7 @@ mod space;
 mod staging;
 
 use ptxir_core::{Builder, Ir, Op, Result, Value, View, remark};
+use ptxir_dialects::ptx::Arch;
 use ptxir_dialects::tensor::MapReduce;
 use ptxir_passes::Pass;
 use ptxir_passes::transforms::LoopInvariantCodeMotion;
@@ -29,6 +31,7 @@ use self::attention::{Attention, AttentionTiling};
 use self::code::Code;
 use self::contraction::Contraction;
 use self::cost::Tiling;
+use self::hopper::{AttentionPipeline, MatmulPipeline};
 use super::{Geometry, ScheduleKernels, Split};
 
 /// What a tiled kernel computes.
@@ -77,7 +80,26 @@ impl Tiled {
     ) -> Result<Geometry> {
         let kernel = ir.parent_op(end).expect("the terminator is in its kernel");
         let refuse = |ir: &Ir, why: String| ir.error(kernel, format_args!("cannot be tiled as the options ask: {why}"));
+        let is_hopper = Arch::of(ir, kernel)? == Arch::Sm90a;
+        let explain =
+            |ir: &mut Ir, why: &String| remark!(ir, kernel, "uses neither tensor copies nor wgmma, because {why}");
         let geometry = match self {
+            Self::Contraction(contraction)
+                if is_hopper
+                    && let Ok(pipeline) =
+                        MatmulPipeline::choose(ir, contraction, options).inspect_err(|why| explain(ir, why)) =>
+            {
+                remark!(ir, kernel, "a matrix product {pipeline}");
+                pipeline.emit(&mut Code::new(Builder::before(ir, end), pipeline.threads(), outputs))
+            }
+            Self::Attention(attention)
+                if is_hopper
+                    && let Ok(pipeline) =
+                        AttentionPipeline::choose(ir, attention, options).inspect_err(|why| explain(ir, why)) =>
+            {
+                remark!(ir, kernel, "an attention {pipeline}");
+                pipeline.emit(&mut Code::new(Builder::before(ir, end), pipeline.threads(), outputs))
+            }
             Self::Contraction(contraction) => {
                 let tiling = Tiling::choose(contraction, options).map_err(|why| refuse(ir, why))?;
                 remark!(ir, kernel, "a matrix product {tiling}");

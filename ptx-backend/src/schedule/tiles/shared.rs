@@ -52,7 +52,7 @@ impl SharedTile {
         self.offset + self.layout.slot_count() as i64 * bytes_of(self.element)
     }
 
-    fn bytes_to(&self, cell: Cell) -> i64 {
+    pub(super) fn bytes_to(&self, cell: Cell) -> i64 {
         self.layout.slot_of(cell) as i64 * bytes_of(self.element)
     }
 

@@ -65,13 +65,32 @@ fn conditions(ir: &Ir, formula: &Formula, score: Node) -> Vec<IndexExpr> {
 }
 
 /// The first tile of keys that the tile of queries at `origin` must visit, and the end of those, unless it is all.
-pub(in crate::schedule::tiles) fn visible_tiles(
+pub(super) fn visible_tiles(code: &mut Code, attention: &Attention, origin: &Point, shape: Cell) -> Option<[Value; 2]> {
+    let unmasked = unmasked_tiles(code, attention, origin, shape)?;
+    let is_tainted = is_tainted(code, attention, origin, shape[1], Some(unmasked));
+    Some(all_if(code, is_tainted, unmasked, ceil_div(attention.output.space.extents[DEPTH], shape[1])))
+}
+
+/// A range of tiles, or all `tiles` if there is a condition and it holds.
+pub(in crate::schedule::tiles) fn all_if(
+    code: &mut Code,
+    condition: Option<Value>,
+    range: [Value; 2],
+    tiles: i64,
+) -> [Value; 2] {
+    let Some(condition) = condition else { return range };
+    let all = [0, tiles].map(|bound| arith::int(&mut code.b, Type::I64, bound));
+    [0, 1].map(|side| Select::emit(&mut code.b, condition, all[side], range[side]))
+}
+
+/// The range of tiles of keys in which a score of the queries at `origin` may count, unless it is all.
+pub(in crate::schedule::tiles) fn unmasked_tiles(
     code: &mut Code,
     attention: &Attention,
     origin: &Point,
     [queries, keys]: Cell,
 ) -> Option<[Value; 2]> {
-    let Attention { ops, output, weight, folds, .. } = attention;
+    let Attention { output, weight, folds, .. } = attention;
     let (space, formula) = (&output.space, &output.formula);
     let tiles = ceil_div(space.extents[DEPTH], keys);
     if tiles == 1 || !weight.factors.is_empty() || folds.iter().any(|(_, role)| *role == Role::Plain) {
@@ -94,17 +113,28 @@ pub(in crate::schedule::tiles) fn visible_tiles(
         let (side, tighter) = if sign < 0 { (1, MinSI::emit as fn(&mut _, _, _) -> _) } else { (0, MaxSI::emit as _) };
         visible[side] = tighter(&mut code.b, visible[side], tile);
     }
-    if visible == all {
+    (visible != all).then_some(visible)
+}
+
+/// Whether the batch at `origin` must visit its masked tiles too, given some tiles that it visits anyway. All threads
+/// find out together, unless it never must.
+pub(in crate::schedule::tiles) fn is_tainted(
+    code: &mut Code,
+    attention: &Attention,
+    origin: &Point,
+    keys: i64,
+    visited: Option<[Value; 2]>,
+) -> Option<Value> {
+    let sum = attention.ops.last().and_then(|last| code.b.terminator(last.combine_block(&code.b)));
+    let sum = sum.and_then(|end| code.b.defining_op(code.b.operands(end)[0]));
+    if sum.is_some_and(|sum| excludes_nan(&code.b, sum)) {
         return None;
     }
-    let sum = ops.last().and_then(|last| code.b.terminator(last.combine_block(&code.b)));
-    let sum = sum.and_then(|end| code.b.defining_op(code.b.operands(end)[0]));
-    if !sum.is_some_and(|sum| excludes_nan(&code.b, sum)) {
-        let hidden = [[all[0], visible[0]], [visible[1], all[1]]].into_iter().filter(|[first, end]| first != end);
-        let is_tainted = has_non_finite_values(code, attention, origin, keys, &hidden.collect::<Vec<_>>());
-        visible = [0, 1].map(|side| Select::emit(&mut code.b, is_tainted, all[side], visible[side]));
-    }
-    Some(visible)
+    let tiles = ceil_div(attention.output.space.extents[DEPTH], keys);
+    let all = [0, tiles].map(|bound| arith::int(&mut code.b, Type::I64, bound));
+    let mut hidden = visited.map_or(vec![all], |[first, end]| vec![[all[0], first], [end, all[1]]]);
+    hidden.retain(|&[first, end]| code.b.constant_int(first) != code.b.constant_int(end));
+    Some(has_non_finite_values(code, attention, origin, keys, &hidden))
 }
 
 /// A weight of zero still turns an infinite value into a NaN. Reading the values of some ranges of tiles, to find that

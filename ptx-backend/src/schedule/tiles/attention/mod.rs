@@ -5,7 +5,7 @@
 //! function of the first product, and the row's values any function of its reductions.
 
 mod expand;
-mod mask;
+pub(super) mod mask;
 mod softmax;
 mod stream;
 mod tiling;
@@ -14,6 +14,7 @@ use ptxir_core::{Ir, Op, Trait};
 use ptxir_dialects::arith::{AddF, DivF, ExtF, MaxNumF, MaximumF, MulF, Select, SubF, TruncF};
 use ptxir_dialects::math::Exp;
 use ptxir_dialects::tensor::MapReduce;
+pub(super) use softmax::Softmax;
 pub(super) use stream::emit;
 pub(super) use tiling::AttentionTiling;
 
@@ -146,6 +147,11 @@ fn handover(ir: &Ir, output: &Contraction) -> Option<Node> {
 }
 
 impl Attention {
+    /// Whether a score reads memory that changes along a row.
+    pub(super) fn has_bias(&self) -> bool {
+        self.output.formula.reads(self.weight.score).any(|(_, at)| at.uses_var(DEPTH))
+    }
+
     /// The attention that ends in this op, if there is one and streaming suits it.
     pub(super) fn ending_in(ir: &Ir, last: MapReduce) -> Option<Self> {
         [false, true].into_iter().find_map(|is_swapped| Self::new(ir, Expanded::of(ir, last, is_swapped)?))

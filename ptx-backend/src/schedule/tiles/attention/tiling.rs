@@ -61,11 +61,10 @@ impl AttentionTiling {
             is_copied(&output.formula, operand, unit.along(operand))
                 && operand.grain.width * bytes_of(scores.element) == VECTOR_BYTES
         });
-        let has_bias = output.formula.reads(attention.weight.score).any(|(_, at)| at.uses_var(DEPTH));
         let fits = |tiling: &Self| {
             let [queries, _] = tiling.shape;
             let blocks = space.batches() * ceil_div(space.extents[ROW], queries);
-            let pays = is_lean && !has_bias && space.extents[ROW] > 64 && blocks >= 2 * MULTIPROCESSORS;
+            let pays = is_lean && !attention.has_bias() && space.extents[ROW] > 64 && blocks >= 2 * MULTIPROCESSORS;
             let registers = match unit {
                 Unit::Scalar => 80,
                 _ if queries > 64 => 128,

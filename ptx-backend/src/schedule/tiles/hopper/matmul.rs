@@ -1,0 +1,196 @@
+//! The schedule of a contraction: each block stays on its multiprocessor, and sums one tile of the result after another.
+//! The producer runs ahead, so the next tile's operands arrive during an epilogue.
+
+use std::fmt;
+
+use ptxir_core::Ir;
+use ptxir_core::affine::IndexExpr;
+use ptxir_dialects::arith::{AddI, DivUI, MulI};
+use ptxir_dialects::ptx::{DynamicShared, SpecialRegister};
+
+use super::boxes::{Boxes, ROW_LENGTH};
+use super::channel::{Arena, Channel, HEADER_BYTES};
+use super::products::{self, Left};
+use super::roles::{self, GROUP_ROWS, Roles};
+use crate::ScheduleKernels;
+use crate::schedule::Geometry;
+use crate::schedule::layout::{MULTIPROCESSORS, ceil_div};
+use crate::schedule::tiles::code::Code;
+use crate::schedule::tiles::contraction::Contraction;
+use crate::schedule::tiles::cost::{self, MOST_SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
+use crate::schedule::tiles::epilogue::{self, Scratch};
+use crate::schedule::tiles::layout::Cell;
+use crate::schedule::tiles::matmul::{tile_count, tile_origin};
+use crate::schedule::tiles::space::{DEPTH, Point};
+
+/// The tiles that the model chooses from. On a tie it takes the earlier.
+const SHAPES: [Cell; 6] = [[128, 256], [256, 128], [128, 128], [128, 64], [64, 128], [64, 64]];
+const MOST_STAGES: i64 = 8;
+/// What the epilogue gets of shared memory. It is what four stages of the largest tile leave.
+pub(super) const SCRATCH_BYTES: i64 = 32 << 10;
+
+// A multiprocessor's rates in each cycle. They only need to rank the choices.
+const PRODUCTS: f64 = 2048.0;
+const LOADED_BYTES: f64 = 56.0;
+
+pub(in crate::schedule::tiles) struct MatmulPipeline<'c> {
+    contraction: &'c Contraction,
+    /// Of the result's tile.
+    shape: Cell,
+    /// Of the operands' tiles.
+    depth: i64,
+    stages: i64,
+    operands: [Boxes; 2],
+}
+
+impl<'c> MatmulPipeline<'c> {
+    /// The pipeline that the options ask for, or else the one that the model expects to be fastest, or why none fits.
+    pub(in crate::schedule::tiles) fn choose(
+        ir: &Ir,
+        contraction: &'c Contraction,
+        options: &ScheduleKernels,
+    ) -> Result<Self, String> {
+        let stages = check_stages(options)?;
+        if !options.tile.is_empty() {
+            let mut sides = options.tile.clone();
+            sides.extend((sides.len() == 2).then_some(ROW_LENGTH as u32));
+            let [rows, columns, depth] = check_sides("tile", &sides, [GROUP_ROWS, ROW_LENGTH, ROW_LENGTH])?;
+            return Self::of_shape(ir, contraction, [rows, columns], depth, stages);
+        }
+        let mut shapes = SHAPES;
+        shapes.sort_by(|&a, &b| cycles(contraction, a).total_cmp(&cycles(contraction, b)));
+        let mut pipelines = shapes.into_iter().map(|shape| Self::of_shape(ir, contraction, shape, ROW_LENGTH, stages));
+        let best = pipelines.next().expect("there are shapes");
+        best.or_else(|why| pipelines.find_map(Result::ok).ok_or(why))
+    }
+
+    fn of_shape(
+        ir: &Ir,
+        contraction: &'c Contraction,
+        shape: Cell,
+        depth: i64,
+        stages: Option<i64>,
+    ) -> Result<Self, String> {
+        let Contraction { space, product, .. } = contraction;
+        if shape[0] * shape[1] > 128 * roles::consumer_threads(shape[0]) {
+            return Err("the tile has more sums than two warp groups can hold".to_owned());
+        }
+        if tile_count(space, shape) > 1 << 30 {
+            return Err("it has too many tiles".to_owned());
+        }
+        let [lhs, rhs] = [0, 1].map(|side| Boxes::of(ir, contraction, &product.operands[side], [shape[side], depth]));
+        let operands = [lhs?, rhs?];
+        let (fixed_bytes, stage_bytes) =
+            (HEADER_BYTES + SCRATCH_BYTES, operands[0].tile.end() + operands[1].tile.end());
+        let trips = ceil_div(tile_count(space, shape), MULTIPROCESSORS) * ceil_div(space.extents[DEPTH], depth);
+        let stages =
+            stages.unwrap_or(((MOST_SHARED_BYTES - fixed_bytes) / stage_bytes).min(trips).clamp(2, MOST_STAGES));
+        check_shared_bytes(fixed_bytes + stages * stage_bytes)?;
+        Ok(Self { contraction, shape, depth, stages, operands })
+    }
+
+    pub(in crate::schedule::tiles) fn threads(&self) -> i64 {
+        roles::block_threads(self.shape[0])
+    }
+
+    fn trips(&self) -> i64 {
+        ceil_div(self.contraction.space.extents[DEPTH], self.depth)
+    }
+
+    pub(in crate::schedule::tiles) fn emit(&self, code: &mut Code) -> Geometry {
+        let mut arena = Arena::new(DynamicShared::emit(&mut code.b));
+        let channel = Channel::new(code, &mut arena, &self.operands, self.stages);
+        let scratch = arena.scratch(code, SCRATCH_BYTES);
+        let produce = |code: &mut Code| {
+            self.for_each_tile(code, |code, mut origin, before| {
+                code.repeat(self.trips(), &[], |code, trip, _| {
+                    origin[DEPTH] = trip.clone() * self.depth;
+                    channel.send(code, &(before + &trip), &origin);
+                    Vec::new()
+                });
+            });
+        };
+        let consume = |code: &mut Code, roles: &Roles| {
+            self.for_each_tile(code, |code, origin, before| {
+                self.consume(code, roles, (&channel, scratch), &origin, &before)
+            });
+        };
+        roles::split(code, self.shape[0], &[&channel], produce, consume);
+        let blocks = tile_count(&self.contraction.space, self.shape).min(MULTIPROCESSORS);
+        Geometry {
+            blocks,
+            threads: self.threads(),
+            shared_bytes: arena.bytes,
+            is_persistent: true,
+            ..Default::default()
+        }
+    }
+
+    /// Visits this block's tiles: each one's first point, and the number of trips before it. Any grid covers all tiles.
+    fn for_each_tile(&self, code: &mut Code, visit: impl FnOnce(&mut Code, Point, IndexExpr)) {
+        let space = &self.contraction.space;
+        let tiles = tile_count(space, self.shape);
+        let block = code.special(SpecialRegister::CtaidX, tiles);
+        let blocks = code.special(SpecialRegister::NctaidX, MULTIPROCESSORS + 1);
+        let (covered, stride) = (code.value(&(blocks.clone() - &block + (tiles - 1))), code.value(&blocks));
+        let bounds = [code.int(0), DivUI::emit(&mut code.b, covered, stride)];
+        code.repeat_between(bounds, tiles, &[], |code, round, _| {
+            let (first, rounds) = (code.value(&block), code.value(&round));
+            let skipped = MulI::emit(&mut code.b, rounds, stride);
+            let number = AddI::emit(&mut code.b, first, skipped);
+            let origin = tile_origin(space, self.shape, &code.variable(number, tiles));
+            // Only the stage and the parity of its phase matter.
+            let before = code.opaque(&(round * self.trips()).modulo(2 * self.stages));
+            visit(code, origin, before);
+            Vec::new()
+        });
+    }
+
+    /// A trip's products run while it waits for those of the trip before, so the tensor cores always have work.
+    fn consume(
+        &self,
+        code: &mut Code,
+        roles: &Roles,
+        (channel, scratch): (&Channel, Scratch),
+        origin: &Point,
+        before: &IndexExpr,
+    ) {
+        let product = &self.contraction.product;
+        let layout = roles::multiplier(product.element, self.shape).sums;
+        let zeros = vec![code.zero(product.sum_type()); layout.slot_count()];
+        let zeros = products::fence(code, &zeros);
+        let depth = self.depth.min(self.contraction.space.extents[DEPTH]);
+        let sums = code.repeat(self.trips(), &zeros, |code, trip, mut sums| {
+            let count = before.clone() + &trip;
+            let factors = channel.receive(code, &count);
+            products::fence(code, &[]);
+            products::start(code, roles, (Left::Shared(&factors[0]), &factors[1]), depth, (&mut sums, false));
+            if self.trips() > 1 {
+                products::wait(code, 1, &[]);
+                let is_later = code.is_non_negative(&(trip + -1));
+                channel.release_before(code, &count, Some(is_later));
+            }
+            sums
+        });
+        let sums = products::wait(code, 0, &sums);
+        channel.release_before(code, &(before.clone() + self.trips()), None);
+        // Others may still be reading the last tile's sums.
+        code.synchronize();
+        epilogue::store(code, self.contraction, origin, (&layout, &sums), scratch);
+    }
+}
+
+/// Copies and products overlap, so the slower of them sets the pace. One warp group leaves gaps between its products.
+fn cycles(contraction: &Contraction, shape: Cell) -> f64 {
+    let (space, [rows, columns]) = (&contraction.space, shape.map(|side| side as f64));
+    let pace = if roles::consumer_groups(shape[0]) > 1 { PRODUCTS } else { 0.75 * PRODUCTS };
+    let step = (rows * columns / pace).max((rows + columns) * 2.0 / LOADED_BYTES);
+    cost::cycles(tile_count(space, shape), shape, space.extents[DEPTH] as f64 * step)
+}
+
+impl fmt::Display for MatmulPipeline<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { shape: [rows, columns], depth, stages, .. } = self;
+        write!(f, "in tiles of {rows}x{columns}x{depth}, with {stages} stages of tensor copies and wgmma")
+    }
+}
