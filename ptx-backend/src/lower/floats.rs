@@ -3,6 +3,7 @@
 //! What `f16` and `bf16` lack is done in `f32` and rounded back. That is as good as rounding once, for a quotient or a
 //! square root, because `f32` has more than twice their precision.
 
+use half::{bf16, f16};
 use ptxir_core::{Type, Value, View};
 use ptxir_dialects::arith::{self, FastMath, FloatPredicate};
 use ptxir_dialects::math;
@@ -110,6 +111,11 @@ fn divide(k: &mut Kernel, op: arith::DivF) -> Value {
             let reciprocal = k.immediate(reciprocal);
             return compute_basic(k, Basic::Mul, lhs, reciprocal, rounding);
         }
+        if is_half(ty) && *k.has_exact_reciprocal.entry(rhs).or_insert_with(|| is_reciprocal_exact(ty, divisor as f32))
+        {
+            let reciprocal = k.float(Type::F32, (divisor as f32).recip().into());
+            return in_single_or_double(k, op, |k, [lhs]| rounded!(k, Some(Rounding::Rn), Mul(lhs, reciprocal)));
+        }
     }
     let may_approximate = ty != Type::F64 && (flags.contains(FastMath::AFN) || flags.contains(FastMath::ARCP));
     in_single_or_double(k, op, |k, [lhs, rhs]| {
@@ -117,6 +123,20 @@ fn divide(k: &mut Kernel, op: arith::DivF) -> Value {
         div.set_full(k, may_approximate);
         div.result(k)
     })
+}
+
+/// Whether a product with the reciprocal in `f32` rounds to the quotient, for each `f16` or each `bf16`. Signs and NaNs
+/// make no difference, so they are not tried.
+fn is_reciprocal_exact(ty: Type, divisor: f32) -> bool {
+    let reciprocal = divisor.recip();
+    let agree = |round: fn(f32) -> u16, x: f32| round(x * reciprocal) == round(x / divisor);
+    let of_f16 = |bits| agree(|x| f16::from_f32(x).to_bits(), f16::from_bits(bits).into());
+    let of_bf16 = |bits| agree(|x| bf16::from_f32(x).to_bits(), bf16::from_bits(bits).into());
+    match ty {
+        _ if !reciprocal.is_normal() => false,
+        Type::F16 => (0..=f16::INFINITY.to_bits()).all(of_f16),
+        _ => (0..=bf16::INFINITY.to_bits()).all(of_bf16),
+    }
 }
 
 fn extreme_or_nan(k: &mut Kernel, op: impl View, is_greatest: bool) -> Value {

@@ -24,6 +24,8 @@ pub(super) struct Kernel<'a> {
     last_constant: Option<Op>,
     /// The old parameters that nothing writes while the kernel runs.
     pub(super) readonly: FxHashSet<Value>,
+    /// For each constant 16-bit divisor so far, whether a multiplication can stand for it.
+    pub(super) has_exact_reciprocal: FxHashMap<Value, bool>,
     pub(super) addresses: KnownAddresses,
     /// The dominance among old blocks.
     pub(super) dominators: DominatorTree,
@@ -56,6 +58,7 @@ pub(super) fn convert(ir: &mut Ir, function: Func, rules: &Rules) -> Result<()> 
         constants: FxHashMap::default(),
         last_constant: None,
         readonly: FxHashSet::default(),
+        has_exact_reciprocal: FxHashMap::default(),
         addresses: KnownAddresses::default(),
         dominators,
     };

@@ -29,6 +29,23 @@ fn arithmetic() {
 }
 
 #[test]
+fn halves_by_a_constant() {
+    // The reciprocal of 14 is not good enough for `f16`: some subnormal quotients are ties.
+    for (ty, divisor) in [(F16, 1.4140625), (F16, -3.0), (F16, 14.0), (BF16, 1.4140625), (BF16, 14.0)] {
+        let code = format!("%r_by = arith.constant {divisor:?} : {ty}\n%r = arith.divf %a, %r_by : {ty}");
+        check(&code, [ty], ty, |[a]| Some(ty.encode(ty.decode(a) / divisor)));
+    }
+    let divides = |divisor: f64| {
+        let body = format!(
+            "%by = arith.constant {divisor:?} : f16 %r = arith.divf %x, %by : f16 memref.store %r, %out[] : memref<f16>"
+        );
+        compile(&format!("func.func @k(%out: memref<f16>, %x: f16) attributes {{ptx.kernel}} {{ {body} return }}"))
+            .contains("div.")
+    };
+    assert_eq!([1.4140625, 14.0].map(divides), [false, true]);
+}
+
+#[test]
 fn remainder() {
     binary("arith.remf", |a, b| a % b);
 }
