@@ -4,7 +4,7 @@ use ptxir_core::builtin::Module;
 use ptxir_core::constraints::AttrClass;
 use ptxir_core::{Diagnostic, Ir, Op, Result, Visibility};
 use ptxir_dialects::arith::FastMath;
-use ptxir_dialects::func::Func;
+use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::ptx::Arch;
 use ptxir_passes::{Pass, pass};
 
@@ -53,6 +53,10 @@ impl Pass for SelectEntry {
         };
         for func in hosts {
             func.set_sym_visibility(ir, (func != entry).then_some("private"));
+            // PTX gets no functions but kernels.
+            for op in ir.walk(func).filter(|&op| ir.is::<Func>(op) || ir.is::<Call>(op)).collect::<Vec<_>>() {
+                ir.set_attr(op, "no_inline", None);
+            }
         }
         Ok(())
     }

@@ -2,15 +2,18 @@
 //!
 //! [`compile`] runs the default [`pipeline`], whose stages are this crate's modules, in order: `outline` cuts a function
 //! into kernels, `schedule` maps each onto threads, `math` and `lower` bring its ops down to instructions, `emit` prints
-//! them, and `host` reads the [`plan`] off what is left.
+//! them, and `host` reads the [`plan`] off what is left. A program with loops or memrefs first goes through
+//! `bufferize` and `loops`.
 
 mod access;
+mod bufferize;
 mod digits;
 mod drawing;
 mod emit;
 mod entry;
 mod group;
 mod host;
+mod loops;
 mod lower;
 mod math;
 mod outline;
@@ -19,11 +22,14 @@ pub mod plan;
 mod schedule;
 mod temporaries;
 mod tensor_maps;
+mod views;
 
+pub use bufferize::Bufferize;
 pub use drawing::draw;
 pub use emit::{emit, kernel_name};
 pub use entry::{EnableFastMath, SelectEntry, SetTarget, hosts};
 pub use host::{dtype, is_read_only};
+pub use loops::{ExposeParallelism, InlineApplies, MapLoops};
 pub use lower::ConvertToPtx;
 pub use math::ExpandMath;
 pub use outline::{OutlineKernels, SplitReductions};
@@ -35,6 +41,7 @@ use ptxir_passes::PassRegistry;
 pub use schedule::ScheduleKernels;
 pub use temporaries::ShareTemporaries;
 pub use tensor_maps::HoistTensorMaps;
+pub use views::FlattenMemrefs;
 
 /// Marks a function as a kernel.
 const KERNEL: &str = "ptx.kernel";
@@ -54,6 +61,13 @@ pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
     passes.add::<ExpandMath>().add::<HoistTensorMaps>().add::<ShareTemporaries>();
+    passes.add::<ExpandMath>().add::<HoistTensorMaps>();
+    passes
+        .add::<Bufferize>()
+        .add::<ExposeParallelism>()
+        .add::<MapLoops>()
+        .add::<InlineApplies>()
+        .add::<FlattenMemrefs>();
 }
 
 /// A registry with every pass of ptxir.

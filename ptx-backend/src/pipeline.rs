@@ -45,9 +45,13 @@ pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
     if options.fast_math {
         tensors.add(EnableFastMath {});
     }
-    tensors.add(LowerAffine::default()).add(Canonicalize::default()).add(Cse::default());
+    let mut lower_indices = LowerAffine::default();
+    lower_indices.keep_loops = true;
+    tensors.add(lower_indices).add(Canonicalize::default()).add(Cse::default());
     tensors.add(ConvertToMapReduce::default()).add(FuseMapReduce::default()).add(DeriveMerges::default());
-    tensors.add(SplitReductions {});
+
+    passes.add(crate::Bufferize {}).add(crate::ExposeParallelism {}).add(crate::MapLoops::default());
+    passes.nest("func.func").add(SplitReductions {});
 
     passes.add(OutlineKernels {});
     passes
@@ -56,14 +60,14 @@ pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
 /// The default pipeline. Each pass leaves alone what is past its stage, so it takes a module from any stage.
 pub fn pipeline(options: &CompileOptions) -> PassManager {
     let mut passes = kernel_pipeline(options);
-    passes.add(options.schedule.clone());
+    passes.add(options.schedule.clone()).add(crate::InlineApplies {});
 
     let kernels = passes.nest("func.func");
     kernels.add(ShareTemporaries {}).add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
     kernels.add(Canonicalize::default()).add(Cse::default());
     let mut to_branches = ConvertScfToCf::default();
     to_branches.only_with = Some(crate::KERNEL.to_owned());
-    kernels.add(to_branches);
+    kernels.add(to_branches).add(crate::FlattenMemrefs {});
 
     passes.add(crate::HoistTensorMaps {});
     passes.add(ConvertToPtx::default());

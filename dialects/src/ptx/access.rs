@@ -40,6 +40,14 @@ op! {
         types: { address: Type::I64 },
         syntax: "$memref attr-dict `:` type($memref)",
     }
+
+    /// The global memory at an address, as a row-major buffer.
+    MemoryAt = "ptx.memory_at" {
+        operands: { address: I64 },
+        results: { memref: RankedMemRef },
+        traits: [Pure],
+        syntax: "$address attr-dict `:` type($memref)",
+    }
 }
 
 fn element_of(ctx: &Context, memref: Type) -> Option<Type> {

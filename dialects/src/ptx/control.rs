@@ -69,7 +69,12 @@ op! {
 /// Whether the op may stand in a `ptx.entry`.
 pub fn is_instruction(ir: &Ir, op: Op) -> bool {
     let is_hosts = ir.is::<Launch>(op) || ir.is::<EncodeTensorMap>(op);
-    let is_pseudo = is_hosts || ir.is::<Read>(op) || ir.is::<Write>(op) || ir.is::<AddressOf>(op);
+    let is_pseudo = is_hosts
+        || ir.is::<super::Apply>(op)
+        || ir.is::<super::MemoryAt>(op)
+        || ir.is::<Read>(op)
+        || ir.is::<Write>(op)
+        || ir.is::<AddressOf>(op);
     ir.def(op).name.starts_with("ptx.") && ir.regions(op).is_empty() && !is_pseudo
 }
 

@@ -1,7 +1,7 @@
 //! What the host does: launching kernels.
 
-use ptxir_core::constraints::{AnyType, DenseI64Array, FlatSymbolRefAttr, I64Attr, Index, UnitAttr};
-use ptxir_core::interfaces::VerifySymbolUses;
+use ptxir_core::constraints::{AnyType, DenseI64Array, FlatSymbolRefAttr, I64Attr, Index, RankedMemRef, UnitAttr};
+use ptxir_core::interfaces::{Effect, EffectKind, Effects, VerifySymbolUses};
 use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTables, Value, View, ensure, op};
 use ptxir_parser::INDEX_LIST;
 
@@ -28,6 +28,15 @@ op! {
                  (`persistent` $persistent^)? ` ` `(` $arguments `)` attr-dict (`:` type($arguments)^)?",
         verify: verify_launch,
         implements: [VerifySymbolUses(verify_kernel)],
+    }
+
+    /// Runs a function on tensors, with the contents of buffers as its arguments, and writes its results to `outputs`. No
+    /// output overlaps another operand.
+    Apply = "ptx.apply" {
+        operands: { inputs: [AnyType], outputs: [RankedMemRef] },
+        attributes: { callee: FlatSymbolRefAttr },
+        syntax: "$callee `(` $inputs `)` `into` ` ` `(` $outputs `)` attr-dict `:` `(` type($inputs) `)` `into` ` ` `(` type($outputs) `)`",
+        implements: [VerifySymbolUses(verify_callee), Effects(apply_effects)],
     }
 }
 
@@ -70,5 +79,26 @@ fn verify_kernel(op: Op, ir: &Ir, symbols: &mut SymbolTables) -> Result<()> {
         false => parameters.len() == launch.arguments(ir).len(),
     });
     ensure!(ir, op, matches, "does not pass what '{name}' takes");
+    Ok(())
+}
+
+fn apply_effects(op: Op, ir: &Ir, effects: &mut Vec<Effect>) {
+    let inputs = Apply::unchecked(op).inputs(ir).iter().filter(|&&input| ir.ty(input).is_memref(ir));
+    effects.extend(inputs.map(|&input| Effect::new(EffectKind::Read, input)));
+    effects.extend(Apply::unchecked(op).outputs(ir).iter().map(|&output| Effect::new(EffectKind::Write, output)));
+}
+
+fn verify_callee(op: Op, ir: &Ir, symbols: &mut SymbolTables) -> Result<()> {
+    let apply = Apply::unchecked(op);
+    let name = apply.callee(ir);
+    let callee = symbols.lookup(ir, op, name).and_then(|callee| ir.cast::<Func>(callee));
+    let (inputs, results) =
+        callee.ok_or_else(|| ir.error(op, format_args!("names no function: '{name}'")))?.signature(ir);
+    let fits = |wanted: &[ptxir_core::Type], given: &[Value]| {
+        let elements = wanted.iter().map(|ty| ty.element_or_self(ir));
+        elements.eq(given.iter().map(|&value| ir.ty(value).element_or_self(ir)))
+    };
+    let matches = fits(inputs, apply.inputs(ir)) && fits(results, apply.outputs(ir));
+    ensure!(ir, op, matches, "does not pass what '{name}' takes and returns");
     Ok(())
 }

@@ -18,7 +18,7 @@ mod semantics;
 mod sync;
 mod warp_group;
 
-pub use access::{AddressOf, Read, WIDEST_ACCESS, Write};
+pub use access::{AddressOf, MemoryAt, Read, WIDEST_ACCESS, Write};
 pub use approx::{Approx, ApproxFn};
 pub use arch::{Arch, UnknownArch};
 pub use arithmetic::{
@@ -32,7 +32,7 @@ pub use bulk::{
 pub use compare::{Combine, Comparison, Selp, Setp};
 pub use control::{AssertFail, Bra, BraIf, Entry, Ret, RetIf, is_instruction};
 pub use convert::{Cvt, Mov, Pack, Unpack};
-pub use launch::Launch;
+pub use launch::{Apply, Launch};
 pub use matrix::{CpAsync, CpAsyncCommit, CpAsyncWait, CvtTf32, LdMatrix, MatrixElement, Mma};
 pub use memory::{CvtaToGlobal, DynamicShared, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
@@ -52,7 +52,7 @@ pub fn register(registry: &mut Registry) {
     registry.op::<Popc>().op::<Clz>().op::<Brev>().op::<Prmt>();
     registry.op::<Setp>().op::<Selp>().op::<Cvt>().op::<Mov>().op::<Pack>().op::<Unpack>();
     registry.op::<Variable>().op::<CvtaToGlobal>().op::<Ld>().op::<St>().op::<Read>().op::<Write>();
-    registry.op::<DynamicShared>().op::<AddressOf>();
+    registry.op::<DynamicShared>().op::<AddressOf>().op::<MemoryAt>().op::<Apply>();
     matrix::register(registry);
     bulk::register(registry);
     warp_group::register(registry);

@@ -10,11 +10,18 @@ use crate::{Conversion, Pass, pass};
 
 pass! {
     /// Lowers the `affine` dialect to `scf`, `memref` and `arith`.
-    LowerAffine = "lower-affine" {}
+    LowerAffine = "lower-affine" {
+        /// Does nothing if there are affine loops, branches or accesses, which analyses may still want.
+        keep_loops: bool = false,
+    }
 }
 
 impl Pass for LowerAffine {
     fn run(&self, ir: &mut Ir, op: Op) -> Result<()> {
+        let is_index = |op| ir.has_trait(op, ptxir_core::Trait::Pure) && ir.regions(op).is_empty();
+        if self.keep_loops && ir.walk(op).any(|op| ir.name(op).starts_with("affine.") && !is_index(op)) {
+            return Ok(());
+        }
         Conversion::new(|ir, op| !ir.name(op).starts_with("affine."))
             .pattern(|op: affine::Apply, rw| lower_extremum(rw, op, op.map(rw).clone(), MinSI::emit))
             .pattern(|op: affine::Min, rw| lower_extremum(rw, op, op.map(rw).clone(), MinSI::emit))

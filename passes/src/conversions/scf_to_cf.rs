@@ -166,8 +166,17 @@ fn lower_while(op: While, rw: &mut Rewriter) -> Result<()> {
     Ok(())
 }
 
-/// Replaces a parallel loop by a nest of sequential ones over `[lower, upper, step]`, and lowers those.
-fn lower_nest(rw: &mut Rewriter, op: Op, block: Block, ranges: [Vec<Value>; 3], inits: Vec<Value>) -> Result<()> {
+/// Replaces an `scf.parallel`, or an `scf.forall` that inserts no slices, by a nest of `scf.for` loops at the builder's
+/// place. Returns those, outermost first.
+pub fn unnest_parallel(rw: &mut Builder, op: Op) -> Vec<For> {
+    let (block, ranges, inits) = if let Some(op) = rw.cast::<Parallel>(op) {
+        (op.block(rw), [op.lower(rw), op.upper(rw), op.step(rw)].map(<[_]>::to_vec), op.inits(rw).to_vec())
+    } else {
+        let op = Forall::unchecked(op);
+        let ranges = op.ranges(rw).map(|(operands, numbers)| (operands.to_vec(), numbers.to_vec()));
+        (op.block(rw), ranges.map(|(operands, numbers)| arith::mixed_indices(rw, &numbers, &operands)), Vec::new())
+    };
+    let shared = rw.cast::<Forall>(op).map_or(Vec::new(), |op| op.outputs(rw).to_vec());
     let (mut nest, mut carried, mut point) = (Vec::new(), inits, rw.point());
     let mut results = carried.clone();
     for ((&lower, &upper), &step) in ranges[0].iter().zip(&ranges[1]).zip(&ranges[2]) {
@@ -182,7 +191,7 @@ fn lower_nest(rw: &mut Rewriter, op: Op, block: Block, ranges: [Vec<Value>; 3], 
         (carried, point) = (inner.iter_args(b).to_vec(), InsertPoint::End(inner.block(b)));
         nest.push(inner);
     }
-    let counters: Vec<Value> = nest.iter().map(|inner| inner.induction(rw)).collect();
+    let counters: Vec<Value> = nest.iter().map(|inner| inner.induction(rw)).chain(shared.iter().copied()).collect();
     let end = rw.inline_block(block, &counters, point);
     for (index, total) in carried.iter_mut().enumerate() {
         let combiner = rw.entry_block(rw.regions(end)[index]).expect("a reduction has one block");
@@ -193,18 +202,19 @@ fn lower_nest(rw: &mut Rewriter, op: Op, block: Block, ranges: [Vec<Value>; 3], 
     if !nest.is_empty() {
         Yield::build(&mut rw.at(point), &carried);
     }
-    rw.replace_op(op, &results);
-    nest.into_iter().try_for_each(|inner| lower_for(inner, &mut Rewriter::before(rw, inner)))
+    rw.replace_op(op, &[results, shared].concat());
+    nest
 }
 
 fn lower_parallel(op: Parallel, rw: &mut Rewriter) -> Result<()> {
-    let ranges = [op.lower(rw), op.upper(rw), op.step(rw)].map(<[_]>::to_vec);
-    lower_nest(rw, op.op(), op.block(rw), ranges, op.inits(rw).to_vec())
+    lower_nest(rw, op.op())
 }
 
 fn lower_forall(op: Forall, rw: &mut Rewriter) -> Result<()> {
     ensure!(rw, op, op.outputs(rw).is_empty(), "cannot become branches while it has tensor outputs");
-    let ranges = op.ranges(rw).map(|(operands, numbers)| (operands.to_vec(), numbers.to_vec()));
-    let ranges = ranges.map(|(operands, numbers)| arith::mixed_indices(rw, &numbers, &operands));
-    lower_nest(rw, op.op(), op.block(rw), ranges, Vec::new())
+    lower_nest(rw, op.op())
+}
+
+fn lower_nest(rw: &mut Rewriter, op: Op) -> Result<()> {
+    unnest_parallel(rw, op).into_iter().try_for_each(|inner| lower_for(inner, &mut Rewriter::before(rw, inner)))
 }

@@ -9,7 +9,7 @@ use std::ops::RangeFrom;
 use std::sync::Arc;
 
 use buffers::Array;
-pub(crate) use buffers::whole_view_source;
+pub(crate) use buffers::{is_row_major, whole_view_source};
 use ptxir_core::{Block, Ir, Op, Result, SymbolTables, Type, Value, View, ensure};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::memref::{self, Alloc, GetGlobal};

@@ -1,7 +1,9 @@
 //! Allocations, loads and stores. Each access is one instruction, so small elements travel packed in 32-bit registers.
 
 use ptxir_core::{Op, Result, Trait, Type, Value, View, ensure};
-use ptxir_dialects::ptx::{AddressOf, Comparison, Ld, Or, Pack, Prmt, Read, Space, St, Unpack, Variable, Write};
+use ptxir_dialects::ptx::{
+    AddressOf, Comparison, Ld, MemoryAt, Or, Pack, Prmt, Read, Space, St, Unpack, Variable, Write,
+};
 use ptxir_dialects::{arith, memref};
 use smallvec::{SmallVec, smallvec};
 
@@ -18,6 +20,11 @@ pub(super) fn add_rules(rules: &mut Rules) {
         let address = k.address(op.op(), op.memref(k), &[], 0);
         ensure!(k, op, address.space == Space::Global, "expects a buffer in global memory");
         k.define_results(op.op(), &[address.base]);
+        Ok(())
+    });
+    rules.op(|k, op: MemoryAt| {
+        let address = k.get(op.address(k));
+        k.define_results(op.op(), &[address]);
         Ok(())
     });
     rules.op(|k, op: memref::Load| {

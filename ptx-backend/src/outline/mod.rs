@@ -26,6 +26,11 @@ pass! {
     OutlineKernels = "outline-kernels" on Module {}
 }
 
+/// Whether the function is one that this pass can cut into kernels.
+pub(crate) fn takes(ir: &Ir, host: Func, symbols: &ptxir_core::SymbolTable) -> bool {
+    supported::check(ir, host, symbols).is_ok()
+}
+
 impl Pass for OutlineKernels {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
         let is_cloned = |ir: &Ir, op| ir.has_trait(op, Trait::Constant) && !ir.ty(ir.result(op, 0)).is_tensor(ir);

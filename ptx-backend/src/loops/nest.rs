@@ -1,0 +1,100 @@
+//! Counted loops of either dialect, and bands of parallel ones.
+
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Block, Builder, Ir, Op, Region, Type, Value, View};
+use ptxir_dialects::{affine, memref, scf};
+use rustc_hash::FxHashSet;
+
+use super::linear::{affine_loops_around, longest_span};
+use super::{is_parallel, may_overlap, written};
+
+/// What a loop of unknown length is taken to run.
+const MANY_TRIPS: i64 = 1024;
+
+/// Makes a loop with its block, and no ops in it.
+pub(crate) fn affine_for(
+    b: &mut Builder,
+    bounds: [(AffineMap, Vec<Value>); 2],
+    step: i64,
+    inits: &[Value],
+) -> affine::For {
+    let [(lower, lower_operands), (upper, upper_operands)] = bounds;
+    let op = affine::For::build(b, &lower_operands, &upper_operands, inits, &lower, &upper, step);
+    let (body, types) = (op.body(b), [vec![Type::INDEX], b.types(inits)].concat());
+    b.add_block(body, &types);
+    op
+}
+
+pub(super) fn is_counted(ir: &Ir, op: Op) -> bool {
+    ir.is::<affine::For>(op) || ir.is::<scf::For>(op)
+}
+
+pub(super) fn body(ir: &Ir, op: impl View) -> Block {
+    ir.entry_block(ir.regions(op)[0]).expect("a verified loop has a block")
+}
+
+/// The ops of a block but for its terminator.
+pub(super) fn statements(ir: &Ir, block: Block) -> Vec<Op> {
+    ir.ops(block).filter(|&op| ir.next_op(op).is_some()).collect()
+}
+
+/// The most trips that a counted loop makes, if there is a constant bound.
+pub(super) fn most_trips(ir: &Ir, op: Op) -> Option<i64> {
+    let (span, step) = match ir.cast::<affine::For>(op) {
+        Some(op) => (longest_span(ir, op, &affine_loops_around(ir, op))?.known()?, op.step(ir)),
+        None => {
+            let [lower, upper, step] = [0, 1, 2].map(|index| ir.constant_int(ir.operands(op)[index]));
+            (upper?.checked_sub(lower?)?, step?.max(1))
+        }
+    };
+    Some((span.max(0) as u64).div_ceil(step as u64) as i64)
+}
+
+/// About how many trips the innermost loops of an op make in all.
+pub(super) fn work(ir: &Ir, op: Op) -> i64 {
+    let inner = ir.children(op).map(|inner| work(ir, inner)).max().unwrap_or(1);
+    let trips = match op {
+        _ if is_counted(ir, op) => most_trips(ir, op).unwrap_or(MANY_TRIPS),
+        _ if ir.is::<scf::While>(op) || ir.is::<ptxir_dialects::func::Call>(op) => MANY_TRIPS,
+        _ if ir.regions(op).iter().any(|&region| has_cycle(ir, region)) => MANY_TRIPS,
+        _ => 1,
+    };
+    inner.saturating_mul(trips)
+}
+
+/// Whether a branch leads to an earlier block, as one in every cycle does.
+fn has_cycle(ir: &Ir, region: Region) -> bool {
+    let mut seen = FxHashSet::default();
+    ir.blocks(region)
+        .any(|block| seen.insert(block) && ir.block_successors(block).iter().any(|next| seen.contains(next)))
+}
+
+/// The memref that the op loads from, if it is a load.
+pub(super) fn loaded(ir: &Ir, op: Op) -> Option<Value> {
+    (ir.is::<affine::Load>(op) || ir.is::<memref::Load>(op)).then(|| ir.operands(op)[0])
+}
+
+/// The parallel loop `root`, and those in it that can share its grid, outermost first. Each is the last op of the one
+/// before, and every thread can repeat the ops ahead of it.
+pub(super) fn band(ir: &Ir, root: Op) -> Vec<Op> {
+    let targets = written(ir, root);
+    let is_unchanged =
+        |memref| targets.as_ref().is_some_and(|all| all.iter().all(|&target| !may_overlap(ir, memref, target)));
+    let is_repeatable = |&op: &Op| ir.is_effect_free(op) || loaded(ir, op).is_some_and(is_unchanged);
+    let mut band = vec![root];
+    loop {
+        let ops = statements(ir, body(ir, band[band.len() - 1]));
+        let Some((&inner, before)) = ops.split_last() else { return band };
+        if !is_counted(ir, inner) || !is_parallel(ir, inner) || !before.iter().all(is_repeatable) {
+            return band;
+        }
+        let is_outside = |value: Value| !ir.is_defined_inside(value, root);
+        let span = || longest_span(ir, ir.cast(inner)?, &band.iter().rev().copied().collect::<Vec<_>>());
+        let is_bounded = ir.operands(inner).iter().all(|&bound| is_outside(bound))
+            || span().is_some_and(|span| span.terms.iter().all(|term| is_outside(term.0)));
+        if !is_bounded {
+            return band;
+        }
+        band.push(inner);
+    }
+}
