@@ -51,7 +51,7 @@ impl<'a> Candidate<'a> {
         let (op, accesses, is_reduction) = (self.op, self.accesses.at(&point), !self.op.is_pointwise(self.ir));
         let member =
             Member { op, columns: columns.count, dynamic_columns: columns.digits, is_reduction, point, accesses };
-        Group { rows: rows.count, dynamic_rows: rows.digits, members: vec![member] }
+        Group { rows: rows.count, dynamic_rows: rows.digits, members: vec![member], refusals: Vec::new() }
     }
 
     /// Rows and columns in the order of the loops.

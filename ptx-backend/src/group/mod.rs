@@ -41,6 +41,8 @@ pub(crate) struct Group {
     pub(crate) dynamic_rows: Digits,
     /// In the order of their block.
     pub(crate) members: Vec<Member>,
+    /// The ops that could not join the latest group that they read, and why.
+    pub(crate) refusals: Vec<(MapReduce, &'static str)>,
 }
 
 impl Member {

@@ -66,8 +66,16 @@ impl Stages<'_> {
         let latest = producers.iter().map(|&group| self.groups[group].0).max();
         let mut joined: Vec<usize> =
             producers.iter().copied().filter(|&it| Some(self.groups[it].0) == latest).collect();
+        let mut refusal = None;
         let (stage, mut group) = latest.zip(join(&joined)).unwrap_or_else(|| {
-            joined.clear();
+            refusal = std::mem::take(&mut joined)
+                .into_iter()
+                .map(|producer| match producer {
+                    _ if in_memory.contains(&producer) => "it gathers from that op, or reads a view of it",
+                    _ if self.groups[producer].1.is_empty() => "that op is tiled, or has no points",
+                    _ => "it needs elements from other rows of that op, or in another order",
+                })
+                .next();
             (latest.map_or(0, |stage| stage + 1), candidate.natural())
         });
         // A group that only this op reads can wait for it.
@@ -77,7 +85,10 @@ impl Stages<'_> {
                 group = larger;
             }
         }
-        joined.into_iter().for_each(|producer| self.groups[producer].1 = Group::default());
+        group
+            .refusals
+            .extend(joined.into_iter().flat_map(|producer| std::mem::take(&mut self.groups[producer].1).refusals));
+        group.refusals.extend(refusal.map(|reason| (op, reason)));
         self.add(stage, group);
         Ok(())
     }
@@ -110,7 +121,9 @@ fn merge_siblings(ir: &Ir, stage: &[(usize, Group)]) -> Vec<Group> {
     for (_, group) in stage {
         let mut earlier = merged.iter_mut().rev().take(SIBLINGS_TRIED).filter(|it| are_siblings(ir, it, group));
         match earlier.find_map(|sibling| Some((sibling.clone().with(ir, group.members.clone())?, sibling))) {
-            Some((both, sibling)) => *sibling = both,
+            Some((both, sibling)) => {
+                *sibling = Group { refusals: [&both.refusals[..], &group.refusals].concat(), ..both }
+            }
             None => merged.push(group.clone()),
         }
     }

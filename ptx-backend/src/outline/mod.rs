@@ -60,8 +60,11 @@ impl Kernels {
         let end = ir.children(host).last().expect("a function has a terminator");
         for group in form_groups(ir, &ops)? {
             let members: Vec<Op> = group.members.iter().map(|member| member.op.op()).collect();
-            if members.len() > 1 {
-                remark!(ir, members[0], "shares a kernel with {} other ops that have the same rows", members.len() - 1);
+            for (op, reason) in group.refusals {
+                remark!(ir, op, "not in the kernel of an op that it reads: {reason}");
+            }
+            for &member in &members[1..] {
+                remark!(ir, member, "shares a kernel with an earlier op");
             }
             members.iter().for_each(|&member| copy_views_before(ir, member, end));
             members.iter().for_each(|&member| ir.move_op(member, InsertPoint::Before(end)));

@@ -111,13 +111,14 @@ fn atan2() {
 
 #[test]
 fn powf() {
-    check_binary("powf", libm::pow, exponent_for);
+    // `libm::pow` is itself hundreds of ulps off for a base near 1 and an exponent past 2^31.
+    check_binary("powf", f64::powf, exponent_for);
 }
 
 /// `x^n`, also for an `n` that `f64` cannot hold.
 fn integer_power(x: f64, n: i64) -> f64 {
     let rest = if n.unsigned_abs() < 1 << 53 { 0 } else { n % 2048 };
-    let (most, rest) = (libm::pow(x, (n - rest) as f64), libm::pow(x, rest as f64));
+    let (most, rest) = (x.powf((n - rest) as f64), x.powf(rest as f64));
     if most.is_normal() { most * rest } else { most.copysign(most.signum() * rest.signum()) }
 }
 

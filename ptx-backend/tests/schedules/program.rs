@@ -32,6 +32,8 @@ pub(crate) struct Program {
     /// The extents that types give as `?`.
     pub(crate) hidden: Vec<usize>,
     arguments: Vec<Tensor>,
+    /// Tensors that have a size which no argument has.
+    merged: Vec<Tensor>,
     body: String,
     count: usize,
 }
@@ -129,7 +131,14 @@ impl Binary {
 
 impl Program {
     pub(crate) fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), hidden: Vec::new(), arguments: Vec::new(), body: String::new(), count: 0 }
+        Self {
+            rng: Rng::with_seed(seed),
+            hidden: Vec::new(),
+            arguments: Vec::new(),
+            merged: Vec::new(),
+            body: String::new(),
+            count: 0,
+        }
     }
 
     fn tensor(&mut self, shape: &[usize], dtype: DType, mut value: impl FnMut(&[usize]) -> i64) -> Tensor {
@@ -147,7 +156,7 @@ impl Program {
         self.count += 1;
         let name = format!("%size{}", self.count);
         let axis_of = |tensor: &Tensor| Some((tensor.clone(), tensor.shape.iter().position(|&it| it == extent)?));
-        match self.arguments.iter().find_map(axis_of) {
+        match self.arguments.iter().chain(&self.merged).find_map(axis_of) {
             Some((tensor, axis)) => self.line(format!(
                 "{name}_axis = arith.constant {axis} : index {name} = tensor.dim {}, {name}_axis : {}",
                 tensor.name,
@@ -280,6 +289,19 @@ impl Program {
             input.ty(),
             result.ty()
         ));
+        result
+    }
+
+    pub(crate) fn merge_first_axes(&mut self, input: &Tensor) -> Tensor {
+        let shape = [&[input.shape[0] * input.shape[1]], &input.shape[2..]].concat();
+        let result = self.tensor(&shape, input.dtype, |point| input.values[position(&shape, point.iter().copied())]);
+        let others: String = (2..input.shape.len()).map(|axis| format!(", [{axis}]")).collect();
+        let (from, to) = (input.ty(), result.ty());
+        self.line(format!(
+            "{} = tensor.collapse_shape {} [[0, 1]{others}] : {from} into {to}",
+            result.name, input.name
+        ));
+        self.merged.push(result.clone());
         result
     }
 

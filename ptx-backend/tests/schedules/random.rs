@@ -41,6 +41,14 @@ fn step(p: &mut Program, tensors: &[Tensor]) -> Tensor {
             p.rng.shuffle(&mut order);
             p.transpose(x, &order)
         }
+        9 if rank > 1
+            && !p.hidden.is_empty()
+            && p.rng.bool()
+            && x.shape[..2].iter().any(|it| p.hidden.contains(it)) =>
+        {
+            p.hidden.push(x.shape[0] * x.shape[1]);
+            p.merge_first_axes(x)
+        }
         9 => {
             let (mut shape, mut left) = (vec![1; p.rng.usize(1..4)], x.shape.iter().product::<usize>());
             while let Some(factor) = (2..=left).find(|factor| left % factor == 0) {

@@ -1,5 +1,7 @@
 //! Lowers whole-tensor ops, and the scalar code between them, to `tensor.map_reduce`.
 
+mod composite;
+mod factors;
 mod guards;
 mod layout;
 mod reshape;
@@ -74,6 +76,9 @@ impl Converter {
                 None => declared.get(number).into_iter().flatten().for_each(|(op, types)| cast_operands(b, *op, types)),
             }
         }
+        if let Some(sizes) = &self.sizes {
+            factors::split_merged_axes(ir, block, sizes);
+        }
         if self.takes_scalars {
             compute_returned_scalars(ir, block);
         }
@@ -124,7 +129,12 @@ impl Converter {
         if b.has_trait(op, Trait::Elementwise) && b.regions(op).is_empty() {
             return Some(elementwise(b, op, &extents, &elements));
         }
-        Some(vec![layout::convert(b, op, &extents)?])
+        let result = match op {
+            _ if let Some(gather) = b.cast(op) => composite::gather(b, gather, &extents),
+            _ if let Some(softmax) = b.cast(op) => composite::softmax(b, softmax)?,
+            _ => layout::convert(b, op, &extents)?,
+        };
+        Some(vec![result])
     }
 }
 

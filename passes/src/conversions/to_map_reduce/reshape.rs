@@ -5,12 +5,12 @@ use ptxir_core::{Builder, DYNAMIC, Type, Value};
 use ptxir_dialects::arith;
 use ptxir_dialects::tensor::{Cast, Extent, FromElements, Reshape, Slot};
 
-use super::{extents, generate, tensor_type};
+use super::{generate, tensor_type};
 use crate::map_reduce::{Coordinate, points};
 
 /// `source` with these extents.
 pub(super) fn reshape(b: &mut Builder, source: Value, to: &[Extent]) -> Value {
-    let from = extents(b, source);
+    let Some(from) = Extent::of(b, source) else { return view(b, source, to) };
     if from == to {
         return source;
     }
@@ -18,8 +18,7 @@ pub(super) fn reshape(b: &mut Builder, source: Value, to: &[Extent]) -> Value {
     let runs = |shape: &[i64]| shape.split(|&extent| extent == DYNAMIC).map(<[i64]>::to_vec).collect::<Vec<_>>();
     let (from_runs, to_runs) = (runs(&from_shape), runs(&to_shape));
     if from_sizes != to_sizes || from_runs.iter().zip(&to_runs).any(|(from, to)| points(from) != points(to)) {
-        let view = view(b, source, to);
-        return with_sizes(b, view, to);
+        return view(b, source, to);
     }
     // Each dynamic axis keeps its index, and the fixed axes between two of them are reshaped among themselves.
     generate(b, to, b.ty(source).element_or_self(b), |body, b, cell| {
@@ -38,7 +37,8 @@ fn view(b: &mut Builder, source: Value, to: &[Extent]) -> Value {
     let (shape, sizes) = Extent::split(to);
     let sizes = arith::mixed_indices(b, &shape, &sizes);
     let list = FromElements::emit(b, &sizes, b.tensor_type(&[sizes.len() as i64], Type::INDEX));
-    Reshape::emit(b, source, list, tensor_type(b, to, b.ty(source).element_or_self(b)))
+    let view = Reshape::emit(b, source, list, tensor_type(b, to, b.ty(source).element_or_self(b)));
+    with_sizes(b, view, to)
 }
 
 /// A tensor as the result of a copy, from which [`Extent::of`] can tell that it has these extents.

@@ -1,7 +1,7 @@
 //! Sinks a pointwise op into the `post` of an op that it alone reads, each cell once. The producer keeps its loops.
 
 use ptxir_core::affine::{AffineMap, IndexExpr};
-use ptxir_core::{Block, Builder, Ir, Mapping, Op, Value, View};
+use ptxir_core::{Block, Builder, Ir, Mapping, Op, Value, View, remark};
 use ptxir_dialects::tensor::{MapReduce, Slot, inverse_map};
 
 use super::READ_LIMIT;
@@ -30,6 +30,7 @@ pub(super) fn run(ir: &mut Ir, block: Block, policy: Policy) {
         let plans = consumer.extras(ir).into_iter().filter_map(|slot| Plan::new(ir, consumer, &slot, policy));
         let last = plans.reduce(|a, b| if ir.is_before(a.producer.op(), b.producer.op()) { b } else { a });
         if let Some(plan) = last {
+            remark!(ir, op, "fused into the epilogue of the op that it reads");
             plan.apply(ir, consumer);
         }
     }

@@ -6,11 +6,13 @@ mod inits;
 mod producers;
 mod reads;
 mod recompute;
+mod refusal;
 
-use ptxir_core::{Block, Ir, Op, Result, View};
+use ptxir_core::{Block, Ir, Op, Result, View, remark};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::tensor::MapReduce;
 
+use self::refusal::Refusal;
 use crate::{Pass, canonicalize, cse, pass};
 
 /// The most reads that fusion gathers in one op. Each tensor will be a parameter of its kernel.
@@ -30,11 +32,13 @@ impl Pass for FuseMapReduce {
         let is_fusible = |&block: &Block| ir.ops(block).any(|op| ir.is::<MapReduce>(op));
         let blocks: Vec<Block> = ir.blocks(Func::unchecked(func).body(ir)).filter(is_fusible).collect();
         let size = |ir: &Ir| ir.walk(func).map(|op| 1 + ir.operands(op).len()).sum::<usize>();
+        let mut refusals = Vec::new();
         for _ in 0..if blocks.is_empty() { 0 } else { ROUND_LIMIT } {
             let before = size(ir);
+            refusals.clear();
             for &block in &blocks {
                 if ir.is_block_live(block) {
-                    fuse(ir, block);
+                    refusals.extend(fuse(ir, block));
                 }
             }
             canonicalize(ir, func);
@@ -43,15 +47,21 @@ impl Pass for FuseMapReduce {
                 break;
             }
         }
+        for (op, refusal) in refusals.into_iter().rev() {
+            if ir.is_live(op) {
+                remark!(ir, op, "not fused into its readers: {refusal}");
+            }
+        }
         Ok(())
     }
 }
 
 /// The rules that never add work go first, so that work is repeated only to save a tensor that they could not.
-fn fuse(ir: &mut Ir, block: Block) {
+fn fuse(ir: &mut Ir, block: Block) -> Vec<(MapReduce, Refusal)> {
     recompute::run(ir, block, cost::is_free);
     epilogue::run(ir, block, epilogue::belongs_with_producer);
-    producers::run(ir, block);
+    let refusals = producers::run(ir, block);
     epilogue::run(ir, block, |ir, producer, _, _| !producer.is_pointwise(ir));
     recompute::run(ir, block, cost::is_worth_repeating);
+    refusals
 }

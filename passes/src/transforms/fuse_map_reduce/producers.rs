@@ -5,17 +5,18 @@
 //! body is copied once, to where it ends up.
 
 use ptxir_core::affine::{Atom, IndexExpr};
-use ptxir_core::{Block, Ir, Op, Value, View};
+use ptxir_core::{Block, Ir, Op, Value, View, remark};
 use ptxir_dialects::scf;
 use ptxir_dialects::tensor::{Extract, MapReduce, inverse_map};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reads::{Listed, Read, inline_producer, share_a_point};
+use super::refusal::Refusal;
 use super::{READ_LIMIT, inits};
 use crate::map_reduce::{Body, Coordinate, Draft, editable, points, shape};
 
 /// The most copies made of one body. Without a limit, a chain of ops that each read two halves would double at each.
-const COPY_LIMIT: usize = 4;
+pub(super) const COPY_LIMIT: usize = 4;
 
 /// The most regions around a gather that is replaced by a body with regions of its own.
 const DEPTH_LIMIT: usize = 8;
@@ -28,6 +29,8 @@ struct Root {
     listed: [Listed; 2],
     /// How many reads its bodies have.
     reads: usize,
+    /// Why it is not inlined, if another op reads it.
+    refusal: Option<Refusal>,
 }
 
 /// One run of a producer's body in a body of a root, and the reads that it would serve.
@@ -48,7 +51,8 @@ struct Fuser {
     wanted: FxHashSet<Value>,
 }
 
-pub(super) fn run(ir: &mut Ir, block: Block) {
+/// Returns the ops that others read and that stay, from the last.
+pub(super) fn run(ir: &mut Ir, block: Block) -> Vec<(MapReduce, Refusal)> {
     let mut fuser = Fuser::default();
     for op in ir.ops(block).collect::<Vec<_>>().into_iter().rev() {
         if let Some(op) = editable(ir, op) {
@@ -56,9 +60,8 @@ pub(super) fn run(ir: &mut Ir, block: Block) {
         }
     }
     // Readers come first, so that they use the results that are replaced next.
-    for Root { op, draft, .. } in fuser.roots {
-        draft.replace(ir, op);
-    }
+    let build = |Root { op, draft, refusal, .. }| Some(draft.replace(ir, op)).zip(refusal);
+    fuser.roots.into_iter().filter_map(build).collect()
 }
 
 impl Fuser {
@@ -72,9 +75,16 @@ impl Fuser {
             return ir.erase_op(op);
         }
         self.wanted.extend(reads.iter().map(|(.., read)| read.source));
-        let sites = (!is_stored && op.is_pointwise(ir)).then(|| sites(ir, op, reads)).flatten();
-        match sites.filter(|sites| self.may_inline(ir, op, sites)) {
-            Some(sites) => {
+        let is_read = !reads.is_empty();
+        let sites = match op {
+            _ if uses > gathers => Err(Refusal::NeededWhole),
+            _ if is_stored => Err(Refusal::StartsAccumulator),
+            _ if !op.is_pointwise(ir) => Err(Refusal::Reduction),
+            _ => sites(ir, op, reads).ok_or(Refusal::TooManyPlaces),
+        };
+        match sites.and_then(|sites| self.may_inline(ir, op, &sites).map(|()| sites)) {
+            Ok(sites) => {
+                remark!(ir, op, "fused into the ops that read it");
                 for Site { root, body, reads } in sites {
                     inline_producer(ir, self.body(root, body), op, &reads);
                     self.roots[root].reads -= reads.len();
@@ -82,7 +92,7 @@ impl Fuser {
                 }
                 ir.erase_op(op);
             }
-            None => self.open(ir, op),
+            Err(refusal) => self.open(ir, op, is_read.then_some(refusal)),
         }
     }
 
@@ -90,7 +100,7 @@ impl Fuser {
         self.roots[root].draft.bodies().nth(body).expect("the read was found in this body")
     }
 
-    fn open(&mut self, ir: &mut Ir, op: MapReduce) {
+    fn open(&mut self, ir: &mut Ir, op: MapReduce, refusal: Option<Refusal>) {
         let mut draft = Draft::open(ir, op);
         draft.retain_outputs(ir, |ir, result| ir.is_used(result) || self.wanted.contains(&result));
         draft.prune(ir);
@@ -99,7 +109,7 @@ impl Fuser {
             self.wanted.insert(accumulator.init.source);
             self.initial.extend(ir.defining_op(accumulator.init.source));
         }
-        self.roots.push(Root { op, draft, listed: Default::default(), reads: 0 });
+        self.roots.push(Root { op, draft, listed: Default::default(), reads: 0, refusal });
         self.list_reads(ir, self.roots.len() - 1);
     }
 
@@ -115,22 +125,22 @@ impl Fuser {
         }
     }
 
-    fn may_inline(&mut self, ir: &Ir, producer: MapReduce, sites: &[Site]) -> bool {
+    fn may_inline(&mut self, ir: &Ir, producer: MapReduce, sites: &[Site]) -> Result<(), Refusal> {
         let own_points = points(producer.parallel(ir));
         let added_reads = producer.sources(ir).len() + ir.walk(producer).filter(|&op| ir.is::<Extract>(op)).count();
         let mut runs: i64 = 0;
         let has_effects = !ir.is_effect_free(producer.op());
         for site in sites {
             if added_reads > 1 && self.roots[site.root].reads + added_reads > READ_LIMIT {
-                return false;
+                return Err(Refusal::TooManyReads);
             }
             let (body, read) = (self.body(site.root, site.body), &site.reads[0]);
             runs = runs.saturating_add(most_runs(ir, body, read, own_points));
             if has_effects && !reaches_each_cell_once(ir, body, read) {
-                return false;
+                return Err(Refusal::Asserts);
             }
         }
-        (1..=own_points).contains(&runs)
+        (1..=own_points).contains(&runs).then_some(()).ok_or(Refusal::Repeated)
     }
 }
 

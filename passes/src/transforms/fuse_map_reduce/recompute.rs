@@ -3,7 +3,7 @@
 //! Ops are visited from the first, and each is judged as it is after taking in its own producers. So a chain of cheap
 //! ops counts as their sum, and nothing larger than one chosen body is ever copied.
 
-use ptxir_core::{Block, Ir, Op, Value, View};
+use ptxir_core::{Block, Ir, Op, Value, View, remark};
 use ptxir_dialects::tensor::MapReduce;
 use rustc_hash::FxHashSet;
 
@@ -32,6 +32,7 @@ pub(super) fn run(ir: &mut Ir, block: Block, is_chosen: fn(&Ir, MapReduce) -> bo
             op = draft.replace(ir, op);
             for producer in producers {
                 if ir.is_live(producer) && !ir.has_used_results(producer) {
+                    remark!(ir, producer, "fused into each op that reads it, as it is cheap to repeat");
                     ir.erase_op(producer);
                 }
             }

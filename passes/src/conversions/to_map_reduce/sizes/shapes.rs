@@ -1,7 +1,7 @@
 //! The shape of each op's results, and the sizes that it needs to be equal.
 
 use ptxir_core::{DYNAMIC, Ir, Op, Trait, Value};
-use ptxir_dialects::linalg::Structured;
+use ptxir_dialects::linalg::{Softmax, Structured};
 use ptxir_dialects::tensor::*;
 
 use super::Sizes;
@@ -41,6 +41,28 @@ impl Sizes {
             Extent::Dynamic(size) => self.facts.number(ir, size),
         };
         extents.iter().map(number).collect()
+    }
+
+    /// For two shapes of the same cells: each dynamic size in `merged` that spans several axes of `split`, with those.
+    pub(in super::super) fn factors(&self, ir: &Ir, merged: &[Extent], split: &[Extent]) -> Vec<(Value, Vec<Extent>)> {
+        let cells_from = |extents: &[Extent], axis: usize| volume(&self.numbers(ir, &extents[axis..])?);
+        let of_axis = |axis: usize| {
+            let Extent::Dynamic(size) = merged[axis] else { return None };
+            let (mut covered, whole) = (cells_from(merged, axis + 1)?, cells_from(merged, axis)?);
+            let mut factors = Vec::new();
+            for other in (0..split.len()).rev().filter(|&other| matches!(split[other], Extent::Dynamic(_))) {
+                let (inner, outer) = (cells_from(split, other + 1)?, cells_from(split, other)?);
+                if let Some(gap) = inner.over(&covered).filter(|_| whole.over(&outer).is_some()) {
+                    factors.extend([Extent::Fixed(gap.as_constant()?), split[other]]);
+                    covered = outer;
+                }
+            }
+            factors.push(Extent::Fixed(whole.over(&covered)?.as_constant().filter(|&rest| rest > 0)?));
+            factors.retain(|&factor| factor != Extent::Fixed(1));
+            factors.reverse();
+            (factors.len() > 1).then_some((size, factors))
+        };
+        (0..merged.len()).filter_map(of_axis).collect()
     }
 
     pub(super) fn infer(&self, ir: &Ir, op: Op) -> Option<Inferred> {
@@ -84,6 +106,17 @@ impl Sizes {
             mixed(declared, op.dynamic_sizes(ir))
         } else if ir.is::<Cast>(op) || ir.is::<Bitcast>(op) {
             source()
+        } else if ir.is::<Softmax>(op) {
+            inferred.require_same(&source()?, &self.shape(ir, ir.operands(op)[1])?);
+            source()
+        } else if let Some(op) = ir.cast::<Gather>(op) {
+            let (mut batch, mut slice) = (self.shape(ir, op.indices(ir))?, source()?);
+            batch.pop();
+            let keeps_gathered_axes = declared.len() == batch.len() + slice.len();
+            for &dim in op.gather_dims(ir).iter().rev() {
+                slice.splice(dim as usize..=dim as usize, keeps_gathered_axes.then(|| 1.into()));
+            }
+            Some([batch, slice].concat())
         } else if let Some(op) = ir.cast::<Insert>(op) {
             self.shape(ir, op.dest(ir))
         } else if let Some(op) = ir.cast::<CollapseShape>(op) {

@@ -1,0 +1,78 @@
+//! `tensor.gather` and `linalg.softmax`, which have no indexing maps.
+
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Builder, Type, Value};
+use ptxir_dialects::arith::{self, DivF, ExtF, IndexCast, SubF, TruncF};
+use ptxir_dialects::linalg::Softmax;
+use ptxir_dialects::math::Exp;
+use ptxir_dialects::tensor::{Extent, Gather, Slot};
+
+use super::{extents, generate, tensor_type};
+use crate::map_reduce::{Accumulator, Body, Coordinate, Draft, Fold, Monoid, Output, set_yielded, shape};
+
+pub(super) fn gather(b: &mut Builder, op: Gather, to: &[Extent]) -> Value {
+    let (source, indices, dims) = (op.source(b), op.indices(b), op.gather_dims(b).to_vec());
+    let (batch, rank) = (shape(b, indices).len() - 1, shape(b, source).len());
+    generate(b, to, b.ty(source).element_or_self(b), |body, b, cell| {
+        let mut place = cell[batch..].to_vec();
+        let keeps_gathered_axes = place.len() == rank;
+        for (number, &dim) in (0..).zip(&dims) {
+            let index = body.read(b, indices, &[&cell[..batch], &[Coordinate::from(number)]].concat());
+            let index = if b.ty(index) == Type::INDEX { index } else { IndexCast::emit(b, index, Type::INDEX) };
+            let replaced = dim as usize..dim as usize + usize::from(keeps_gathered_axes);
+            place.splice(replaced, [Coordinate::Computed(index)]);
+        }
+        body.read(b, source, &place)
+    })
+}
+
+/// Types narrower than `f32` are computed in it, and rounded once.
+pub(super) fn softmax(b: &mut Builder, op: Softmax) -> Option<Value> {
+    let (input, axis) = (op.input(b), op.dimension(b) as usize);
+    let (shape, element) = (extents(b, input), b.ty(input).element_or_self(b));
+    let wide = match element {
+        Type::F16 | Type::BF16 | Type::F32 => Type::F32,
+        Type::F64 => Type::F64,
+        _ => return None,
+    };
+    let row = |cell: &[Coordinate]| [&cell[..axis], &cell[axis + 1..]].concat();
+    let widened = generate(b, &shape, wide, |body, b, cell| {
+        let x = body.read(b, input, cell);
+        if wide == element { x } else { ExtF::emit(b, x, wide) }
+    });
+    let largest = reduce(b, widened, axis, Monoid::MaxNumF);
+    let powers = generate(b, &shape, wide, |body, b, cell| {
+        let (x, largest) = (body.read(b, widened, cell), body.read(b, largest, &row(cell)));
+        let shifted = SubF::emit(b, x, largest);
+        Exp::emit(b, shifted)
+    });
+    let total = reduce(b, powers, axis, Monoid::AddF);
+    Some(generate(b, &shape, element, |body, b, cell| {
+        let (power, total) = (body.read(b, powers, cell), body.read(b, total, &row(cell)));
+        let share = DivF::emit(b, power, total);
+        if wide == element { share } else { TruncF::emit(b, share, element) }
+    }))
+}
+
+/// Folds one axis away.
+fn reduce(b: &mut Builder, source: Value, axis: usize, monoid: Monoid) -> Value {
+    let (mut loops, ty) = (extents(b, source), b.ty(source).element_or_self(b));
+    loops[axis..].rotate_left(1);
+    let rows = &loops[..loops.len() - 1];
+    let (mut draft, mut combine) = (Draft::pointwise(b, rows), Body::new(b.new_block(), &loops));
+    let (in_combine, in_post) = (combine.add_argument(b, ty), draft.post.add_argument(b, ty));
+    let mut cell = combine.point();
+    cell[axis..].rotate_right(1);
+    let inside = &mut b.inside(combine.block);
+    let x = combine.read(inside, source, &cell);
+    let next = monoid.emit(inside, in_combine, x);
+    set_yielded(b, combine.block, &[next]);
+    set_yielded(b, draft.post.block, &[in_post]);
+
+    let identity = arith::Constant::emit(b, monoid.identity(b, ty));
+    let accumulator = Accumulator { init: Slot::uniform(identity, rows.len()), in_combine, in_post, in_merge: None };
+    draft.fold = Some(Fold { combine, merge: None, accumulators: vec![accumulator] });
+    draft.outputs = vec![Output { ty: tensor_type(b, rows, ty), map: AffineMap::identity(rows.len()), replaces: None }];
+    let op = draft.build(b);
+    b.result(op, 0)
+}
