@@ -109,16 +109,21 @@ fn atan2() {
     check_binary("atan2", libm::atan2, |_, rng, y| y * (rng.f64() * 6.0 - 3.0));
 }
 
+/// `libm::pow` is hundreds of ulps off for a base near 1 and an exponent past 2^31. The system's treats signalling NaNs
+/// in its own way.
+fn power(x: f64, y: f64) -> f64 {
+    if x.is_nan() || y.is_nan() { libm::pow(x, y) } else { x.powf(y) }
+}
+
 #[test]
 fn powf() {
-    // `libm::pow` is itself hundreds of ulps off for a base near 1 and an exponent past 2^31.
-    check_binary("powf", f64::powf, exponent_for);
+    check_binary("powf", power, exponent_for);
 }
 
 /// `x^n`, also for an `n` that `f64` cannot hold.
 fn integer_power(x: f64, n: i64) -> f64 {
     let rest = if n.unsigned_abs() < 1 << 53 { 0 } else { n % 2048 };
-    let (most, rest) = (x.powf((n - rest) as f64), x.powf(rest as f64));
+    let (most, rest) = (power(x, (n - rest) as f64), power(x, rest as f64));
     if most.is_normal() { most * rest } else { most.copysign(most.signum() * rest.signum()) }
 }
 

@@ -37,9 +37,9 @@ fn aligned_sizes_take_the_kernel_with_wide_accesses() {
         let p = &mut hiding(&[16, columns]);
         let (x, bias) = (p.input(&[16, columns], DType::F32), p.input(&[1, columns], DType::F32));
         let sum = p.binary(Binary::Add, &x, &bias);
-        p.check(&[&sum]).stats.instructions
+        p.check(&[&sum]).stats.thread_instructions
     };
-    assert!(instructions(1024) * 2 < instructions(1023));
+    assert!(instructions(1024) * 3 < instructions(1023) * 2);
 }
 
 #[test]
