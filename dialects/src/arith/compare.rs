@@ -7,6 +7,7 @@ use ptxir_parser::{Delimiter, OpParser, OpPrinter, Syntax};
 use super::simplify::compare::*;
 use super::{FastMath, FloatPredicate, IntPredicate, Meaning, Scalar, constant_fold};
 use crate::declare::declare;
+use crate::interpreter::Semantics;
 
 declare! {
     /// Compares integers.
@@ -46,6 +47,7 @@ declare! {
         fold: settled_select,
         patterns: [selects_by_negation, selects_twice, selects_opposite],
         implements: [Meaning::new(|_: Op, _, x, _| Some(if x[0].is_zero() { x[2] } else { x[1] }))],
+        implements: [Semantics::new(super::semantics::select)],
     }
 }
 

@@ -27,7 +27,6 @@ pub use scalar::*;
 pub fn register(registry: &mut Registry) {
     registry.dialect(Dialect::new("arith").with_constants(materialize));
     registry.enum_attr(FastMath::def()).enum_attr(Overflow::def());
-    semantics::attach(registry);
     cast::register_ops(registry);
     compare::register_ops(registry);
     constant::register_ops(registry);

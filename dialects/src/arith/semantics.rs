@@ -1,19 +1,12 @@
 //! How the ops run, where their [`Meaning`](super::Meaning) does not say it all.
 
-use ptxir_core::{Ir, Op, Registry, Type};
+use ptxir_core::{Ir, Op, Type};
 
-use super::{AtomicKind, Scalar, Select};
-use crate::interpreter::{Datum, Machine, Run, Semantics, elementwise, fail};
-
-pub(super) fn attach(registry: &mut Registry) {
-    // Most dialects register this one.
-    if registry.find_op("arith.select").is_none() {
-        registry.attach::<Select>(Semantics::new(select));
-    }
-}
+use super::{AtomicKind, Scalar};
+use crate::interpreter::{Datum, Machine, Run, elementwise, fail};
 
 /// The value that is not chosen may be poison, and the values may have any type.
-fn select(op: Op, ir: &Ir, m: &mut Machine) -> Run<Datum> {
+pub(super) fn select(op: Op, ir: &Ir, m: &mut Machine) -> Run<Datum> {
     let choose = |condition: &Datum, ways: [&Datum; 2]| match condition {
         Datum::Scalar(condition) => ways[usize::from(condition.is_zero())].clone(),
         _ => Datum::Poison,

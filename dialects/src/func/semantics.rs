@@ -3,7 +3,7 @@
 use ptxir_core::{Attr, Ir, Op, Registry, Value, View};
 
 use super::{Call, CallIndirect, Func};
-use crate::interpreter::{Datum, Machine, Run, Semantics, require};
+use crate::interpreter::{Datum, Machine, Run, Semantics};
 
 pub(super) fn attach(registry: &mut Registry) {
     registry.attach::<Call>(Semantics::nested(async |op: Call, ir: &Ir, m: &mut Machine| {
@@ -17,8 +17,10 @@ pub(super) fn attach(registry: &mut Registry) {
 
 async fn call(op: Op, ir: &Ir, m: &mut Machine<'_>, name: &str, arguments: &[Value]) -> Run<Vec<Datum>> {
     let callee = Func::unchecked(m.symbol(op, name)?);
-    require!(callee.entry(ir).is_some(), Unsupported, "calls '{name}', which has no body to run");
     let mut values = m.get_all(arguments);
+    if callee.entry(ir).is_none() {
+        return m.call_external(name, &values);
+    }
     m.run(callee.body(ir), &mut values).await.map_err(|fault| fault.reached_from(ir, op, "called from here"))?;
     Ok(values)
 }

@@ -73,8 +73,13 @@ impl Array {
 
     /// The same elements, in row-major memory of their own.
     pub fn copied(&self) -> Run<Self> {
-        self.check_alive()?;
-        Self::of_zero(self.zero(), self.shape())?.fill(self.elements())
+        let copy = Self::of_zero(self.zero(), self.shape())?;
+        copy.copy_from(self).map(|()| copy)
+    }
+
+    /// Takes the elements of an array of the same shape.
+    pub(super) fn copy_from(&self, source: &Self) -> Run<()> {
+        self.positions().zip(source.positions()).try_for_each(|(to, from)| self.store(to, &source.load(from)?))
     }
 }
 
@@ -239,7 +244,7 @@ impl Array {
         matches!(self.0.storage.access.get(), Access::Freed)
     }
 
-    pub(crate) fn check_alive(&self) -> Run<()> {
+    fn check_alive(&self) -> Run<()> {
         require!(!self.is_freed(), Undefined, "uses a buffer that was freed");
         Ok(())
     }

@@ -8,7 +8,7 @@ use ptxir_core::{Block, DYNAMIC, Ir, Op, Region, Trait, Type, Value, View};
 use super::array::zero_of;
 use super::program::{Action, Body, Instruction};
 use super::semantics::Form;
-use super::{Array, Datum, Interpreter, Run, elementwise, fail, points, require};
+use super::{Array, Datum, Fault, FaultKind, Interpreter, Run, elementwise, fail, points, require};
 use crate::arith::{Meaning, Scalar};
 use crate::shaped::describe_shape;
 
@@ -96,8 +96,7 @@ impl<'a> Machine<'a> {
         let [from, to] = [source, target].map(|array| describe_shape(array.shape()));
         require!(from == to, Undefined, "copies an array of shape [{from}] to one of shape [{to}]");
         self.charge(source.len() as u64)?;
-        source.check_alive()?;
-        target.fill(source.elements()).map(drop)
+        target.copy_from(source)
     }
 
     /// An array that `op` may change into a result: its operand `tensor` if nothing else needs that, or else a copy.
@@ -142,6 +141,14 @@ impl Machine<'_> {
             Some(symbol) if self.ir().encloses(self.interpreter.module, symbol) => Ok(symbol),
             _ => fail!(Unsupported, "names '{name}', which is not in the module"),
         }
+    }
+
+    /// Calls what [`Interpreter::with_external`] gave for a function without a body.
+    pub(crate) fn call_external(&self, name: &str, arguments: &[Datum]) -> Run<Vec<Datum>> {
+        let Some(run) = self.interpreter.externals.get(name) else {
+            fail!(Unsupported, "calls '{name}', which has no body to run")
+        };
+        run(arguments)
     }
 
     /// Counts work that is no op of its own against the step limit.
@@ -247,12 +254,10 @@ impl<'a> Machine<'a> {
         let (ir, op) = (self.ir(), instruction.op);
         let Action::Declared(Form::Nested(run)) = instruction.action else { return Ok(()) };
         let results = run(op, ir, self).await.map_err(|fault| fault.at(ir, op))?;
-        assert_eq!(
-            results.len(),
-            instruction.results.len(),
-            "the semantics of '{}' must give each result",
-            ir.name(op)
-        );
+        if results.len() != instruction.results.len() {
+            let message = format_args!("is given {} results by its semantics", results.len());
+            return Err(Fault::new(FaultKind::Unsupported, message).at(ir, op));
+        }
         instruction.results.iter().zip(results).for_each(|(&slot, result)| self.frame[slot] = result);
         Ok(())
     }
@@ -271,7 +276,7 @@ impl<'a> Machine<'a> {
             }
             Action::Constant => self.constant(op),
             Action::Leave => Ok(()),
-            Action::Unknown => Err(super::Fault::new(super::FaultKind::Unsupported, "has no semantics to run it by")),
+            Action::Unknown => Err(Fault::new(FaultKind::Unsupported, "has no semantics to run it by")),
         };
         match done {
             Ok(()) => Ok(true),

@@ -54,11 +54,14 @@ pub(crate) use semantics::elementwise;
 
 use self::program::Program;
 
+type External<'a> = dyn Fn(&[Datum]) -> Run<Vec<Datum>> + 'a;
+
 /// Runs the functions of a verified module. Its global buffers keep their contents from one call to the next.
 pub struct Interpreter<'a> {
     ir: &'a Ir,
     module: Op,
     program: Program<'a>,
+    externals: FxHashMap<&'a str, Box<External<'a>>>,
     step_limit: u64,
     steps_left: Cell<u64>,
     symbols: RefCell<SymbolTables>,
@@ -75,6 +78,7 @@ impl<'a> Interpreter<'a> {
             ir,
             module: module.op(),
             program: Program::new(ir, module.op()),
+            externals: FxHashMap::default(),
             step_limit: Self::STEP_LIMIT,
             steps_left: Cell::new(0),
             symbols: RefCell::default(),
@@ -86,6 +90,13 @@ impl<'a> Interpreter<'a> {
     #[must_use]
     pub fn with_step_limit(self, step_limit: u64) -> Self {
         Self { step_limit, ..self }
+    }
+
+    /// Says what a function does that the module only declares.
+    #[must_use]
+    pub fn with_external(mut self, name: &'a str, run: impl Fn(&[Datum]) -> Run<Vec<Datum>> + 'a) -> Self {
+        self.externals.insert(name, Box::new(run));
+        self
     }
 
     /// Runs the function with this name on copies of `arguments`.

@@ -56,7 +56,7 @@ async fn run_loops(op: Structured, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datu
     }
     let loops = extents(&maps, &operands)?;
     let operands: Vec<Mapped> =
-        operands.into_iter().zip(maps).map(|(data, map)| Mapped::new(data, map, &loops, &[])).collect();
+        operands.into_iter().zip(maps).map(|(data, map)| Mapped::new(data, map, &loops)).collect();
     let (body, arguments) = (ir.regions(op)[0], ir.arguments(op.body(ir)));
     // What the body ignores is not read, so the maps of a pooling op's window need no elements behind them.
     let is_read: Vec<bool> = arguments.iter().map(|&argument| ir.is_used(argument)).collect();

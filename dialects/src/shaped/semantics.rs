@@ -97,20 +97,19 @@ pub(crate) fn evaluate(expr: &AffineExpr, dims: &[i64], symbols: &[i64]) -> Run<
 pub(crate) struct Mapped {
     datum: Datum,
     map: AffineMap,
-    symbols: Vec<i64>,
     /// The loop and the stride of each dimension, if each is indexed by one loop that stays inside it.
     direct: Option<Box<[(usize, i64)]>>,
 }
 
 impl Mapped {
     /// A datum that is no array is the same at every point of the `loops`.
-    pub(crate) fn new(datum: Datum, map: AffineMap, loops: &[i64], symbols: &[i64]) -> Self {
+    pub(crate) fn new(datum: Datum, map: AffineMap, loops: &[i64]) -> Self {
         let direct = datum.array().ok().and_then(|array| {
             let dims = map.results().iter().zip(array.shape()).zip(array.strides());
             dims.map(|((index, &extent), &stride)| Some((index.as_dim().filter(|&dim| loops[dim] <= extent)?, stride)))
                 .collect()
         });
-        Self { datum, map, symbols: symbols.to_vec(), direct }
+        Self { datum, map, direct }
     }
 
     pub(crate) fn into_datum(self) -> Datum {
@@ -121,7 +120,7 @@ impl Mapped {
         let Some(direct) = &self.direct else {
             let mut indices = Vec::with_capacity(self.map.results().len());
             for index in self.map.results() {
-                indices.push(evaluate(index, point, &self.symbols)?);
+                indices.push(evaluate(index, point, &[])?);
             }
             return array.position(&indices);
         };

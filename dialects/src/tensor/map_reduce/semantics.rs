@@ -47,7 +47,7 @@ async fn map_reduce(op: MapReduce, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datu
     let (parallel, reduction) = loops.split_at(op.parallel(ir).len());
     m.foresee(Points::new(&loops).left())?;
     let mapped = |slots: Vec<Slot>| -> Vec<Mapped> {
-        slots.into_iter().map(|slot| Mapped::new(m.get(slot.source).clone(), slot.map, &loops, &[])).collect()
+        slots.into_iter().map(|slot| Mapped::new(m.get(slot.source).clone(), slot.map, &loops)).collect()
     };
     let asks_for_point = ir.walk(op).any(|inner| ir.is::<LoopIndex>(inner));
     let stage = |region, slots| Stage { region, slots: mapped(slots), asks_for_point };
@@ -61,7 +61,7 @@ async fn map_reduce(op: MapReduce, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datu
         let shape: Vec<i64> = axes
             .map(|(&extent, index)| index.as_dim().filter(|_| extent == DYNAMIC).map_or(extent, |dim| loops[dim]))
             .collect();
-        results.push(Mapped::new(m.allocate(ir.ty(result), &shape)?.into(), map, &loops, &[]));
+        results.push(Mapped::new(m.allocate(ir.ty(result), &shape)?.into(), map, &loops));
     }
     let outer_place = std::mem::replace(m.state(), Place::default());
 

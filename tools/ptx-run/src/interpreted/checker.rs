@@ -3,19 +3,21 @@
 use ptxir_backend::plan::Tensors;
 use ptxir_core::{Diagnostic, Ir, Op, Result, Type, View};
 use ptxir_dialects::func::Func;
-use ptxir_dialects::interpreter::{Datum, FaultKind, Interpreter, Outcome, Tolerance, sample_arguments};
-use ptxir_dialects::ptx::Entry;
+use ptxir_dialects::interpreter::{Datum, Interpreter, Outcome, Tolerance, sample_arguments};
 use ptxir_passes::PassManager;
 
 use super::public_functions;
 use super::signature::Signature;
-use crate::{Error, Simulator};
+use super::stage::{self, Stop, find, located};
 
 /// How many seeds are tried for each of a function's two samples. A program may refuse some by its assertions.
 const ATTEMPTS: u64 = 3;
 
 /// The tolerance of a module that computes in each type, loosest first.
 const TOLERANCES: [(Type, f64); 4] = [(Type::BF16, 5e-2), (Type::F16, 1e-2), (Type::F32, 1e-4), (Type::F64, 1e-10)];
+
+const LOWERED: &str =
+    "only the simulator runs this stage's kernels, so the rest of the default pipeline may be at fault too";
 
 /// What a [`Checker`] runs.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +33,8 @@ pub struct CheckOptions {
 
 /// Runs a module after each pass, and names the first pass that changes what it computes.
 ///
-/// IR runs on the interpreter, and on the simulator once its kernels are PTX. A stage that neither can run is passed
+/// IR runs on the interpreter, and on the simulator once its kernels hold other PTX instructions than the
+/// interpreter knows. A stage that neither can run is passed
 /// over with a warning, and its pass shares the blame for the next difference.
 pub struct Checker {
     samples: Vec<Sample>,
@@ -49,20 +52,6 @@ struct Sample {
     step_limit: u64,
     /// The passes that changed the module since that stage.
     suspects: Vec<&'static str>,
-}
-
-/// Why a stage gave no outcome.
-enum Stop {
-    Unsupported(Diagnostic),
-    Fault(Diagnostic),
-    Limit(Diagnostic),
-}
-
-impl Stop {
-    fn into_cause(self) -> Diagnostic {
-        let (Self::Unsupported(cause) | Self::Fault(cause) | Self::Limit(cause)) = self;
-        cause
-    }
 }
 
 impl Checker {
@@ -124,34 +113,38 @@ impl Checker {
             sample.suspects.push(pass);
             let Sample { function, origin, suspects, .. } = &*sample;
             let place = find(ir, module, function).map_or(ir.location(module), |func| ir.location(func));
+            let run = stage::run(ir, module, function, &sample.arguments, sample.step_limit);
             let blame = |what: String| {
                 let subject = if suspects.len() == 1 { "pass" } else { "one of the passes" };
-                Diagnostic::error(place, format!("{subject} '{}' {what}", suspects.join("', '")))
+                let error = Diagnostic::error(place, format!("{subject} '{}' {what}", suspects.join("', '")));
+                if run.was_lowered { error.with_note(place, LOWERED) } else { error }
             };
-            match execute(ir, module, function, &sample.arguments, sample.step_limit, Some(&sample.expected)) {
+            let has_poison = |datum: &Datum| datum.elements().any(|element| matches!(element, Datum::Poison));
+            match run.outcome {
                 Ok(outcome) => {
                     if let Some(difference) = sample.expected.difference(&outcome, self.tolerance) {
                         return Err(blame(format!("changed what '{function}' computes from {origin}: {difference}")));
                     }
-                    (sample.expected, sample.suspects) = (outcome, Vec::new());
+                    // What was poison at first stays free to change, whatever one stage makes of it.
+                    if !sample.expected.results.iter().chain(&sample.expected.arguments).any(has_poison) {
+                        sample.expected = outcome;
+                    }
+                    sample.suspects.clear();
                 }
-                Err(Stop::Fault(cause) | Stop::Limit(cause)) => {
-                    return Err(because(blame(format!("made '{function}' fail on {origin}")), cause));
-                }
-                Err(Stop::Unsupported(cause)) => {
+                Err((stop, cause))
+                    if stop == Stop::Unsupported
+                        || stop == Stop::Unwritten && sample.expected.results.iter().any(has_poison) =>
+                {
                     let message = format!("cannot run '{function}' after pass '{pass}'");
                     warning =
                         warning.or((suspects.len() == 1).then(|| because(Diagnostic::error(place, message), cause)));
                 }
+                Err((_, cause)) => return Err(because(blame(format!("made '{function}' fail on {origin}")), cause)),
             }
         }
         warning.into_iter().for_each(|warning| warn(ir, warning));
         Ok(())
     }
-}
-
-fn find(ir: &Ir, module: Op, name: &str) -> Option<Func> {
-    ptxir_backend::hosts(ir, module).into_iter().find(|func| func.sym_name(ir) == name)
 }
 
 fn because(diagnostic: Diagnostic, cause: Diagnostic) -> Diagnostic {
@@ -165,20 +158,16 @@ fn warn(ir: &mut Ir, mut diagnostic: Diagnostic) {
     ir.report(diagnostic);
 }
 
-fn located(ir: &Ir, func: Func, error: &Error) -> Diagnostic {
-    Diagnostic::error(ir.location(func), error.to_string().trim_start_matches("error: "))
-}
-
 fn draw_samples(ir: &Ir, module: Op, func: Func, inputs: Option<&Tensors>) -> Result<Vec<Sample>> {
     let function = func.sym_name(ir);
     let sample = |origin: String, arguments: Vec<Datum>| {
-        let expected = execute(ir, module, function, &arguments, Interpreter::STEP_LIMIT, None)?;
+        let expected = stage::run(ir, module, function, &arguments, Interpreter::STEP_LIMIT).outcome?;
         let step_limit = expected.steps.saturating_mul(1000).saturating_add(100_000_000);
         Ok(Sample { function: function.to_owned(), origin, arguments, expected, step_limit, suspects: Vec::new() })
     };
     if let Some(inputs) = inputs {
         let arguments = Signature::of(ir, func)?.arguments(ir, inputs).map_err(|error| located(ir, func, &error))?;
-        return Ok(vec![sample("the given inputs".to_owned(), arguments).map_err(Stop::into_cause)?]);
+        return Ok(vec![sample("the given inputs".to_owned(), arguments).map_err(|(_, cause)| cause)?]);
     }
     let (mut samples, mut fault) = (Vec::new(), None);
     // Even and odd seeds give different kinds of numbers.
@@ -188,53 +177,14 @@ fn draw_samples(ir: &Ir, module: Op, func: Func, inputs: Option<&Tensors>) -> Re
                 sample_arguments(ir, func.signature(ir).0, seed).map_err(|fault| fault.at(ir, func.op()))?;
             match sample(format!("sample {seed}"), arguments) {
                 Ok(sample) => samples.push(sample),
-                Err(Stop::Fault(cause)) => {
+                Err((Stop::Fault, cause)) => {
                     fault.get_or_insert(cause);
                     continue;
                 }
-                Err(stop) => return Err(stop.into_cause()),
+                Err((_, cause)) => return Err(cause),
             }
             break;
         }
     }
     fault.filter(|_| samples.is_empty()).map_or(Ok(samples), Err)
-}
-
-fn execute(
-    ir: &Ir,
-    module: Op,
-    function: &str,
-    arguments: &[Datum],
-    step_limit: u64,
-    expected: Option<&Outcome>,
-) -> Result<Outcome, Stop> {
-    if let Some(func) = find(ir, module, function).filter(|_| ir.children(module).any(|op| ir.is::<Entry>(op))) {
-        return simulate(ir, module, func, arguments, expected);
-    }
-    let outcome = Interpreter::new(ir, module).with_step_limit(step_limit).call(function, arguments);
-    outcome.map_err(|fault| match fault.kind() {
-        FaultKind::Unsupported | FaultKind::Arguments => Stop::Unsupported(fault.into()),
-        FaultKind::Limit => Stop::Limit(fault.into()),
-        _ => Stop::Fault(fault.into()),
-    })
-}
-
-fn simulate(ir: &Ir, module: Op, func: Func, arguments: &[Datum], expected: Option<&Outcome>) -> Result<Outcome, Stop> {
-    if public_functions(ir, module).next() != Some(func) {
-        return Err(Stop::Unsupported(ir.error(func, "is not the function that the launch plan runs")));
-    }
-    let program = ptxir_backend::assemble(ir, module).map_err(Stop::Unsupported)?;
-    let signature = Signature::of(ir, func).map_err(Stop::Unsupported)?;
-    let outputs =
-        signature.input_tensors(arguments).and_then(|inputs| crate::run(&mut Simulator::new(), &program, &inputs));
-    outputs.and_then(|outputs| signature.outcome(ir, arguments, &outputs)).map_err(|error| {
-        let has_poison = |datum: &Datum| datum.elements().any(|element| matches!(element, Datum::Poison));
-        match error {
-            Error::Unwritten { .. } if expected.is_some_and(|expected| expected.results.iter().any(has_poison)) => {
-                Stop::Unsupported(located(ir, func, &error))
-            }
-            Error::Memory { .. } => Stop::Unsupported(located(ir, func, &error)),
-            _ => Stop::Fault(located(ir, func, &error)),
-        }
-    })
 }

@@ -2,6 +2,7 @@
 
 mod checker;
 mod signature;
+mod stage;
 
 pub use checker::{CheckOptions, Checker};
 use ptxir_backend::SelectEntry;

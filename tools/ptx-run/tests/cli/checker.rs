@@ -69,6 +69,20 @@ fn a_wrong_pass_is_named_at_any_stage() {
 }
 
 #[test]
+fn kernels_on_tensor_cores_are_checked_on_the_simulator() {
+    let text = "func.func @main(%x: tensor<32x32xf16>, %y: tensor<32x32xf32>) -> tensor<32x32xf32> {
+      %product = linalg.matmul ins(%x, %x : tensor<32x32xf16>, tensor<32x32xf16>) outs(%y : tensor<32x32xf32>) -> tensor<32x32xf32>
+      %less = arith.subf %product, %y : tensor<32x32xf32>
+      return %less : tensor<32x32xf32>
+    }";
+    let message = check(text, "schedule-kernels", "arith.subf").unwrap_err();
+    assert!(
+        message.contains("pass 'swap-operands' changed") && message.contains("only the simulator runs"),
+        "{message}"
+    );
+}
+
+#[test]
 fn a_pass_that_brings_a_fault_is_named_with_the_fault() {
     let text = "func.func @main(%x: memref<8xi32>, %i: index) {
       %ten = arith.constant 10 : index
