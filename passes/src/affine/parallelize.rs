@@ -53,9 +53,11 @@ impl AffineParallelize {
         }
         let has_identity = |reduction: &Reduction| {
             let ty = ir.ty(ir.result(reduction.updates[0], 0));
-            ty != Type::INDEX && reduction.kind.accepts(ir, ty) && has_identities(ir, ty)
+            // MLIR reduces neither indices nor by xor.
+            let is_portable = ty != Type::INDEX && reduction.kind != AtomicKind::XOrI;
+            is_portable && reduction.kind.accepts(ir, ty) && has_identities(ir, ty)
         };
-        require(reductions.iter().all(has_identity), "affine.parallel cannot reduce values of that type")?;
+        require(reductions.iter().all(has_identity), "affine.parallel has no such reduction")?;
 
         let in_memory: Vec<_> = reductions.split_off(op.inits(ir).len());
         if !in_memory.is_empty() {

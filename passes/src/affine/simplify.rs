@@ -7,6 +7,7 @@ use ptxir_dialects::affine::{Apply, For, If, Load, Store};
 use super::domain::domain;
 use super::index::{Condition, Index, Reader, materialize, to_map, to_set};
 use super::range::{Range, move_body, unproved};
+use super::sets::Atom;
 use crate::{Pass, pass};
 
 pass! {
@@ -73,6 +74,13 @@ fn simplify_if(ir: &mut Ir, op: If) -> Option<()> {
 fn simplify_map(ir: &mut Ir, op: Op, skipped: usize) -> Option<()> {
     let (kept, operands) = ir.operands(op).split_at(skipped);
     let mut results = Reader::rewriting(ir).map(ir.attr(op, "map")?.as_map(ir)?, operands);
+    // An `affine.apply` may take values that are no symbols, and two of those must not be multiplied or divided.
+    let is_product = |atom: &Atom<_>| {
+        matches!(atom, Atom::Product(_)) || matches!(atom, Atom::Floor(both) if both[1].as_constant().is_none())
+    };
+    if ir.is::<Apply>(op) && results[0].any_atom(&mut |atom| is_product(atom)) {
+        return None;
+    }
     if results.iter().any(|result| result.size() > result.terms().len()) {
         let known = domain(ir, op);
         results.iter_mut().for_each(|result| *result = known.simplify(result));

@@ -149,7 +149,7 @@ impl<V: Variable> Expr<V> {
         self.terms.iter().find(|term| term.0 == Atom::Var(var)).map_or(0, |term| term.1)
     }
 
-    fn any_atom(&self, test: &mut dyn FnMut(&Atom<V>) -> bool) -> bool {
+    pub(crate) fn any_atom(&self, test: &mut dyn FnMut(&Atom<V>) -> bool) -> bool {
         self.terms.iter().any(|term| term.0.any(test))
     }
 
