@@ -7,7 +7,7 @@ use super::access::is_plain;
 use super::dependence::{Obstacle, require};
 use super::domain::domain;
 use super::index::{Index, Var, materialize, two_trips};
-use super::range::{Range, inner_first};
+use super::range::Range;
 use super::sets::{Atom, Expr, Set};
 
 /// The most bounds that a projection may have.
@@ -16,20 +16,18 @@ const BOUND_LIMIT: usize = 128;
 /// The loop and those perfectly nested in it, outermost first. None carries values, and beside the next loop each
 /// holds only ops without effects.
 pub fn perfect_band(ir: &Ir, outermost: For) -> Vec<For> {
-    let inner = |&outer: &For| {
-        let mut ops = ir.ops(outer.block(ir)).filter(|&op| !is_plain(ir, op));
-        let inner = ir.cast::<For>(ops.next()?).filter(|inner| inner.inits(ir).is_empty());
-        inner.filter(|_| outer.inits(ir).is_empty() && ops.nth(1).is_none())
-    };
-    std::iter::successors(Some(outermost), inner).collect()
+    std::iter::successors(Some(outermost), |&outer| only_loop(ir, outer)).collect()
 }
 
-/// The longest perfect nests in `root`, each after those that it holds.
-pub(super) fn bands(ir: &Ir, root: Op) -> Vec<Vec<For>> {
-    let is_outermost = |&op: &For| {
-        ir.parent_op(op).and_then(|outer| ir.cast(outer)).is_none_or(|outer| perfect_band(ir, outer).len() == 1)
-    };
-    inner_first(ir, root).into_iter().filter(is_outermost).map(|op| perfect_band(ir, op)).collect()
+fn only_loop(ir: &Ir, outer: For) -> Option<For> {
+    let mut ops = ir.ops(outer.block(ir)).filter(|&op| !is_plain(ir, op));
+    let inner = ir.cast::<For>(ops.next()?).filter(|inner| inner.inits(ir).is_empty());
+    inner.filter(|_| outer.inits(ir).is_empty() && ops.nth(1).is_none())
+}
+
+/// Whether the loop is in the perfect band of the one around it.
+pub(super) fn continues_band(ir: &Ir, op: For) -> bool {
+    ir.parent_op(op).and_then(|outer| ir.cast(outer)).and_then(|outer| only_loop(ir, outer)).is_some()
 }
 
 /// One loop of a planned nest.

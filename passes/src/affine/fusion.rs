@@ -1,5 +1,6 @@
 //! Merging loops that work on the same data.
 
+use std::cell::LazyCell;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -17,6 +18,8 @@ use crate::{Pass, pass, pass_option};
 
 /// How many ops back a loop looks for a partner, which keeps long blocks linear.
 const WINDOW: usize = 64;
+/// The most accesses in a fused loop. Each is compared with every other.
+const MOST_ACCESSES: usize = 128;
 /// By how many trips the distances may differ, for a delay of the second loop to be worth it.
 const MOST_LAG: i64 = 16;
 
@@ -56,6 +59,8 @@ pass! {
         mode: FusionMode = FusionMode::Greedy,
         /// Also merges two parallel loops into a sequential one.
         maximal: bool = false,
+        /// How much repeated work is allowed, as a fraction. None is ever added, so every value is met.
+        compute_tolerance: f64 = 0.3,
     }
 }
 
@@ -140,6 +145,7 @@ impl Fusion {
         accesses: &[Vec<Access>; 2],
         is_maximal: bool,
     ) -> Result<Self, Obstacle> {
+        require(accesses[0].len() + accesses[1].len() <= MOST_ACCESSES, "the body would be too large")?;
         let postponed = postponed(ir, dependences, loops, accesses)?;
         let known = domain(ir, loops[0].op());
         let [first, second] = loops.map(|op| Range::of(ir, op).map(|range| range.simplified(&known)));
@@ -171,15 +177,13 @@ impl Fusion {
         lags.sort_by_key(|lag| moved(lag).lower != first.lower || moved(lag).upper != first.upper);
 
         let is_parallel = |op| matches!(dependences.parallelism(ir, op), Parallelism::Parallel);
-        let must_stay_parallel = !is_maximal && loops.into_iter().all(is_parallel);
+        let must_stay_parallel = LazyCell::new(|| !is_maximal && loops.into_iter().all(is_parallel));
         let try_lag = |lag: Index| {
             if let Some(reversed) = found.iter().find_map(|dependence| dependence.narrowed(&(&j + &lag).below(&i))) {
                 return Err(reversed.into());
             }
-            if let Some(carried) = found
-                .iter()
-                .filter(|_| must_stay_parallel)
-                .find_map(|dependence| dependence.narrowed(&i.below(&j + &lag)))
+            if let Some(carried) = found.iter().find_map(|dependence| dependence.narrowed(&i.below(&j + &lag)))
+                && *must_stay_parallel
             {
                 return Err(Obstacle::Other(format!(
                     "two parallel loops would become sequential through the {carried}"

@@ -3,10 +3,11 @@
 use ptxir_core::{Ir, Op, Result, View, ensure, remark};
 use ptxir_dialects::affine::For;
 
-use super::band::{Band, bands};
+use super::band::{Band, continues_band, perfect_band};
 use super::dependence::{Dependences, Obstacle, require};
 use super::index::Condition;
 use super::place::{loaded_from, stored, stride};
+use super::range::inner_first;
 use crate::{Pass, pass};
 
 pass! {
@@ -21,7 +22,9 @@ impl Pass for AffineLoopInterchange {
     fn run(&self, ir: &mut Ir, root: Op) -> Result<()> {
         ensure!(ir, root, is_permutation(&self.order), "cannot be reordered: 'order' must list 0, 1, ... once each");
         let dependences = Dependences::new(ir, root);
-        for band in bands(ir, root).into_iter().filter(|band| band.len() >= self.order.len().max(2)) {
+        let outermost = inner_first(ir, root).into_iter().filter(|&op| !continues_band(ir, op));
+        let bands: Vec<Vec<For>> = outermost.map(|op| perfect_band(ir, op)).collect();
+        for band in bands.into_iter().filter(|band| band.len() >= self.order.len().max(2)) {
             let orders = if self.order.is_empty() { better_orders(ir, &band) } else { vec![self.order.clone()] };
             for order in orders {
                 match interchange(ir, &dependences, &band[..order.len()], &order) {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Yield};
 
-use super::band::{Band, Level, bands};
+use super::band::{Band, Level, continues_band, perfect_band};
 use super::dependence::{Dependences, Obstacle, require};
 use super::domain::domain;
 use super::index::{Var, variable};
@@ -14,7 +14,9 @@ use super::sets::Expr;
 use crate::{Pass, pass};
 
 pass! {
-    /// Tiles the outermost perfect nests of affine loops, as deep as every dependence points forward in each loop.
+    /// Tiles perfect nests of affine loops, as deep as every dependence points forward in each loop.
+    ///
+    /// It starts with the outermost nests, and goes on to those inside where it tiled fewer than two loops.
     AffineLoopTile = "affine-loop-tile" {
         /// The trips in a tile, for every loop.
         tile_size: Option<NonZeroU32> = None,
@@ -30,29 +32,43 @@ pass! {
 impl Pass for AffineLoopTile {
     fn run(&self, ir: &mut Ir, root: Op) -> Result<()> {
         let dependences = Dependences::new(ir, root);
-        let mut nests = bands(ir, root);
-        nests.retain(|nest| !ir.ancestors(nest[0].op()).skip(1).any(|outer| ir.is::<For>(outer)));
-        for nest in nests {
-            // To tile only the first of several loops would change no order.
-            for depth in (nest.len().min(2)..=nest.len()).rev() {
-                let sizes = self.sizes(ir, &dependences, &nest[..depth]);
-                match tile(ir, &dependences, &nest[..depth], &sizes) {
-                    Ok(loops) => {
-                        remark!(ir, loops[0], "tiled with sizes {sizes:?}");
-                        if self.separate {
-                            separate(ir, &loops);
-                        }
-                        break;
-                    }
-                    Err(obstacle) => remark!(ir, nest[0], "not tiled to depth {depth}: {obstacle}"),
-                }
-            }
+        let mut pending = outermost_loops(ir, root);
+        while let Some(op) = pending.pop() {
+            let nest = perfect_band(ir, op);
+            let inside = outermost_loops(ir, op.op());
+            // To tile only one of several perfectly nested loops would change no order.
+            let least = if nest.len() > 1 || continues_band(ir, op) { 2 } else { 1 };
+            let depth = (least..=nest.len()).rev().find(|&depth| self.tile(ir, &dependences, &nest[..depth]));
+            pending.extend(inside.into_iter().filter(|_| depth < Some(2)));
         }
         Ok(())
     }
 }
 
+/// The loops inside `root` that no other loop inside it holds, last first.
+fn outermost_loops(ir: &Ir, root: Op) -> Vec<For> {
+    let mut loops: Vec<For> =
+        ir.walk_pruned(root, |op| !ir.is::<For>(op)).skip(1).filter_map(|op| ir.cast(op)).collect();
+    loops.reverse();
+    loops
+}
+
 impl AffineLoopTile {
+    fn tile(&self, ir: &mut Ir, dependences: &Dependences, nest: &[For]) -> bool {
+        let sizes = self.sizes(ir, dependences, nest);
+        let outcome = tile(ir, dependences, nest, &sizes);
+        match &outcome {
+            Ok(loops) => remark!(ir, loops[0], "tiled with sizes {sizes:?}"),
+            Err(obstacle) => remark!(ir, nest[0], "not tiled to depth {}: {obstacle}", nest.len()),
+        }
+        if let Ok(loops) = &outcome
+            && self.separate
+        {
+            separate(ir, loops);
+        }
+        outcome.is_ok()
+    }
+
     fn sizes(&self, ir: &Ir, dependences: &Dependences, loops: &[For]) -> Vec<u32> {
         match self.tile_size {
             Some(size) => vec![size.get(); loops.len()],
