@@ -1,8 +1,9 @@
 //! Simplifying maps and sets with the bounds of the loops around them.
 
 use ptxir_core::constraints::{AttrClass, IntegerSetAttr};
-use ptxir_core::{Builder, Ir, Op, Result, View};
+use ptxir_core::{Builder, Ir, Op, Result, Type, View};
 use ptxir_dialects::affine::{Apply, For, If, Load, Store};
+use ptxir_dialects::arith::Constant;
 
 use super::domain::domain;
 use super::index::{Condition, Index, Reader, materialize, to_map, to_set};
@@ -37,7 +38,8 @@ pub fn simplify(ir: &mut Ir, root: Op) {
         };
     }
     for op in ir.post_order(root).into_iter().rev() {
-        if ir.is::<Apply>(op) && !ir.has_used_results(op) {
+        let is_index = ir.is::<Apply>(op) || (ir.is::<Constant>(op) && ir.ty(ir.result(op, 0)) == Type::INDEX);
+        if is_index && !ir.has_used_results(op) {
             ir.erase_op(op);
         }
     }
