@@ -1,8 +1,8 @@
 //! Index arithmetic.
 
-use ptxir_core::affine::{AffineExpr, AffineMap};
+use ptxir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use ptxir_core::constraints::{AffineMapAttr, Index};
-use ptxir_core::interfaces::Folded;
+use ptxir_core::interfaces::{Folded, Speculatable};
 use ptxir_core::{Ir, Op, OpState, Result, Type, Value, View, ensure};
 use ptxir_parser::{OpParser, OpPrinter, Syntax};
 
@@ -14,9 +14,9 @@ declare! {
         operands: { map_operands: [Index] },
         attributes: { map: AffineMapAttr },
         results: { result: Index },
-        traits: [Pure],
+        traits: [NoEffects],
         types: { result: Type::INDEX },
-        implements: [Syntax::new(parse_applied, print_applied)],
+        implements: [Speculatable(is_total), Syntax::new(parse_applied, print_applied)],
     } {
         /// The one result of a map. The operands are its dimensions, then its symbols.
         Apply = "affine.apply" { verify: verify_apply, fold: |op: Op, ir: &Ir| fold_results(op, ir, i64::min) }
@@ -30,6 +30,16 @@ declare! {
 /// The map of any op of this family, which all declare the same fields.
 fn map_of(op: Op, ir: &Ir) -> &AffineMap {
     Apply::unchecked(op).map(ir)
+}
+
+/// Whether every divisor is a positive constant. Any other may be zero where the op would not have run.
+fn is_total(op: Op, ir: &Ir) -> bool {
+    let may_fault = |expr: &AffineExpr| match expr {
+        AffineExpr::Binary(AffineOp::Add | AffineOp::Mul, _) => false,
+        AffineExpr::Binary(_, both) => both.1.as_constant() <= Some(0),
+        _ => false,
+    };
+    !map_of(op, ir).results().iter().any(|result| result.any(&may_fault))
 }
 
 /// The results of a map, if its operands are all constants.

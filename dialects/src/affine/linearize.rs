@@ -1,6 +1,7 @@
 //! Conversions between an index and its digits in a mixed radix.
 
 use ptxir_core::constraints::{AttrSyntax, DenseI64Array, Index};
+use ptxir_core::interfaces::Speculatable;
 use ptxir_core::{DYNAMIC, Ir, Result, Type, Value, View, attr_class, ensure};
 use ptxir_parser::{Delimiter, Directive};
 
@@ -18,7 +19,8 @@ declare! {
         operands: { linear: Index, dynamic_basis: [Index] },
         attributes: { static_basis: DenseI64Array },
         results: { digits: [Index] },
-        traits: [Pure],
+        traits: [NoEffects],
+        implements: [Speculatable(|op, ir| ir.operands(op).len() == 1)],
         syntax: "$linear `into` custom<BASIS>($dynamic_basis, $static_basis) attr-dict `:` type($digits)",
         verify: verify_delinearize,
     }

@@ -3,7 +3,7 @@
 // CHECK-LABEL: @scratch
 // CHECK-NEXT: %[[WIDE:.*]] = memref.alloc() : memref<6x8xf32>
 // CHECK-NEXT: affine.parallel (%[[I:.*]]) = (0) to (6)
-// CHECK: affine.store %{{.*}}, %[[WIDE]][%[[I]], %{{.*}}]
+// CHECK: affine.store %0, %[[WIDE]][%[[I]], %arg3]
 // CHECK: %[[LAST:.*]] = affine.load %[[WIDE]][5, %[[J:.*]]]
 // CHECK-NEXT: affine.store %[[LAST]], %arg1[%[[J]]]
 // CHECK: memref.dealloc %[[WIDE]]

@@ -19,14 +19,16 @@ func.func @untouched_cell(%A: memref<8xf32>) {
 // CHECK-LABEL: @maybe_empty
 // CHECK-NEXT: arith.muli
 // CHECK-NEXT: affine.for
+// CHECK-NEXT: affine.apply
 // CHECK-NEXT: arith.divsi
 // CHECK-NEXT: affine.store
 // WHY: remark: not hoisted: the loop may have no trip
 func.func @maybe_empty(%A: memref<8xi32>, %n: index, %a: i32) {
   affine.for %i = 0 to %n {
     %square = arith.muli %a, %a : i32
+    %at = affine.apply affine_map<()[s0] -> (7 floordiv s0)>()[%n]
     %share = arith.divsi %square, %a : i32
-    affine.store %share, %A[0] : memref<8xi32>
+    affine.store %share, %A[%at] : memref<8xi32>
   }
   return
 }

@@ -51,3 +51,15 @@ func.func @accumulates(%A: memref<8xf32>, %start: f32) -> f32 {
   %sum = affine.load %cell[] : memref<f32>
   return %sum : f32
 }
+
+// Another thread may write shared memory while this one waits in the call.
+// CHECK-LABEL: @shared
+// CHECK: call @opaque
+// CHECK-NEXT: affine.load
+func.func @shared(%a: f32) -> f32 {
+  %cell = memref.alloc() : memref<f32, 3>
+  affine.store %a, %cell[] : memref<f32, 3>
+  call @opaque() : () -> ()
+  %v = affine.load %cell[] : memref<f32, 3>
+  return %v : f32
+}

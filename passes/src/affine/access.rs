@@ -10,7 +10,7 @@ use super::index::{Index, Part, Var, two_trips};
 use super::place::Place;
 use super::sets::{Expr, Set};
 use crate::analysis::Aliases;
-use crate::analysis::aliases::{Sources, viewed};
+use crate::analysis::aliases::{Sources, behind};
 use crate::utils::{Origin, origin};
 
 /// One read or write.
@@ -64,7 +64,7 @@ impl Access {
                 writes: touch.writes,
                 place: touch.within.and_then(|memref| Place::of(ir, op, memref)),
                 sources: touch.sources,
-                buffer: std::iter::successors(touch.through, |&memref| viewed(ir, memref)).last(),
+                buffer: touch.through.and_then(|memref| behind(ir, memref).last()),
                 domain: domains.entry(ir.parent_block(op)).or_insert_with(|| Rc::new(domain(ir, op))).clone(),
             })
             .collect()

@@ -12,11 +12,13 @@ use super::sets::{Atom, Expr, Set};
 
 /// The most bounds that a projection may have.
 const BOUND_LIMIT: usize = 128;
+/// The most loops in a band. The orders to rule out grow with its square.
+const DEPTH_LIMIT: usize = 12;
 
 /// The loop and those perfectly nested in it, outermost first. None carries values, and beside the next loop each
-/// holds only ops without effects.
+/// holds only ops without effects. It gives at most twelve.
 pub fn perfect_band(ir: &Ir, outermost: For) -> Vec<For> {
-    std::iter::successors(Some(outermost), |&outer| only_loop(ir, outer)).collect()
+    std::iter::successors(Some(outermost), |&outer| only_loop(ir, outer)).take(DEPTH_LIMIT).collect()
 }
 
 fn only_loop(ir: &Ir, outer: For) -> Option<For> {
@@ -55,6 +57,7 @@ impl Band {
         require(perfect_band(ir, outermost).starts_with(loops), "the loops are not perfectly nested")?;
         let counters: Vec<Var> = loops.iter().map(|op| Var::of(op.induction(ir))).collect();
         let ranges = loops.iter().map(|&op| Range::of(ir, op)).collect::<Result<Vec<_>, _>>()?;
+        Range::require_total(&ranges)?;
         let uses = |range: &Range, test: &dyn Fn(Var) -> bool| range.bounds().any(|bound| bound.any_var(test));
         let is_inner = |var: Var| !counters.contains(&var) && ir.is_defined_inside(var.value, outermost);
         require(!ranges.iter().any(|range| uses(range, &is_inner)), "a bound is computed inside the nest")?;

@@ -43,6 +43,14 @@ pub(super) fn require(condition: bool, reason: &str) -> Result<(), Obstacle> {
     if condition { Ok(()) } else { Err(reason.into()) }
 }
 
+/// Fails if the op uses its own result, as one may in unreachable code. Its parts could not replace it.
+pub(super) fn require_acyclic(ir: &Ir, op: Op) -> Result<(), Obstacle> {
+    require(
+        !ir.results(op).flat_map(|result| ir.users(result)).any(|user| ir.encloses(op, user)),
+        "it uses its own result",
+    )
+}
+
 /// Which of two dependent accesses write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DependenceKind {

@@ -7,7 +7,7 @@ use ptxir_dialects::affine::{For, Yield};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::{Access, is_plain};
-use super::dependence::{Dependence, Dependences, Obstacle, later_trip, pairs};
+use super::dependence::{Dependence, Dependences, Obstacle, later_trip, pairs, require_acyclic};
 use super::place::loaded_from;
 use super::range::inner_first;
 use crate::{Pass, pass};
@@ -45,6 +45,7 @@ enum Statement {
 /// # Errors
 /// With a dependence that ties all of several statements together. The IR is then as it was.
 pub fn distribute(ir: &mut Ir, dependences: &Dependences, op: For) -> Result<Vec<For>, Obstacle> {
+    require_acyclic(ir, op.op())?;
     let (block, accesses) = (op.block(ir), dependences.accesses(ir, op));
     let in_body = |inner: Op| {
         ir.ancestors(inner).find(|&outer| ir.parent_block(outer) == Some(block)).expect("it is in the loop")

@@ -53,6 +53,7 @@ pub fn expand_buffer(ir: &mut Ir, dependences: &Dependences, loops: &[For], memr
     require(perfect_band(ir, outer).starts_with(loops), "the loops are not perfectly nested")?;
     require(!ir.is_defined_inside(memref, outer), "the buffer is made inside the loop")?;
     let ranges = loops.iter().map(|&op| Range::of(ir, op)).collect::<Result<Vec<_>, _>>()?;
+    Range::require_total(&ranges)?;
     let is_inner = |expr: &Index| expr.any_var(|var| ir.is_defined_inside(var.value, outer));
     let is_box = ranges.iter().all(|range| range.bounds().count() == 2 && !range.bounds().any(is_inner));
     require(is_box, "the loops do not count through a box")?;

@@ -8,7 +8,7 @@ use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Result, Value, View, remar
 use ptxir_dialects::affine::{For, Yield};
 
 use super::access::Access;
-use super::dependence::{Dependences, Obstacle, describe, pairs, require};
+use super::dependence::{Dependence, Dependences, Obstacle, describe, pairs, require};
 use super::domain::domain;
 use super::index::{Index, Var, materialize, variable};
 use super::range::{Range, guarded, move_body, unproved};
@@ -158,47 +158,29 @@ impl Fusion {
             let dependence = dependences.between(ir, both.into(), None, &[Vec::new()]);
             found.extend(dependence.map(|dependence| dependence.across(&j - &i)));
         }
-        // The lags that line up the counters and the first trips, and the least one that no dependence forbids.
-        let starts = first.first().and_then(|first| Ok(first - second.first()?)).ok();
-        let mut lags: Vec<Index> = [0.into()].into_iter().chain(starts.clone()).collect();
-        let needed = found.iter().map(|dependence| dependence.runs().highest(&(&i - &j))).collect::<Option<Vec<_>>>();
-        let slack = first.trips().map_or(MOST_LAG, |trips| MOST_LAG.min((trips - 1) / 2)) * first.step;
-        let is_uniform = |lag: i64| {
-            found
-                .iter()
-                .all(|dependence| dependence.runs().lowest(&(&i - &j)).is_some_and(|least| lag - least <= slack))
-        };
-        lags.extend(needed.and_then(|lags| lags.into_iter().max()).filter(|&lag| is_uniform(lag)).map(Index::from));
-        let is_in_step = |lag: &Index| {
-            first.step == 1 || starts.as_ref().is_some_and(|starts| (starts - lag).modulo(first.step) == 0.into())
-        };
-        lags.retain(is_in_step);
-        let moved = |lag: &Index| second.map(|bound| bound + lag);
-        lags.sort_by_key(|lag| moved(lag).lower != first.lower || moved(lag).upper != first.upper);
-
         let is_parallel = |op| matches!(dependences.parallelism(ir, op), Parallelism::Parallel);
         let must_stay_parallel = LazyCell::new(|| !is_maximal && loops.into_iter().all(is_parallel));
-        let try_lag = |lag: Index| {
-            if let Some(reversed) = found.iter().find_map(|dependence| dependence.narrowed(&(&j + &lag).below(&i))) {
+        let meeting = |condition| found.iter().find_map(|dependence| dependence.narrowed(&condition));
+        let try_lag = |lag: &Index| {
+            if let Some(reversed) = meeting((&j + lag).below(&i)) {
                 return Err(reversed.into());
             }
-            if let Some(carried) = found.iter().find_map(|dependence| dependence.narrowed(&i.below(&j + &lag)))
-                && *must_stay_parallel
-            {
+            if let Some(carried) = meeting(i.below(&j + lag)).filter(|_| *must_stay_parallel) {
                 return Err(Obstacle::Other(format!(
                     "two parallel loops would become sequential through the {carried}"
                 )));
             }
-            let ranges = [first.clone(), moved(&lag).checked()?];
-            Ok((hull(&known, &ranges)?, ranges, lag))
+            let ranges = [first.clone(), second.map(|bound| bound + lag).checked()?];
+            Ok((hull(&known, &ranges)?, ranges))
         };
         let mut refusal = None;
-        let (hull, ranges, lag) = lags
-            .into_iter()
-            .map(try_lag)
-            .find_map(|outcome| outcome.map_err(|obstacle| _ = refusal.get_or_insert(obstacle)).ok())
-            .ok_or_else(|| refusal.unwrap_or_else(|| "their trips cannot be lined up".into()))?;
-        Ok(Self { loops, ranges, lag, hull, postponed, known })
+        for lag in lags([&first, &second], &found, &(&i - &j)) {
+            match try_lag(&lag) {
+                Ok((hull, ranges)) => return Ok(Self { loops, ranges, lag, hull, postponed, known }),
+                Err(obstacle) => refusal = refusal.or(Some(obstacle)),
+            }
+        }
+        Err(refusal.unwrap_or_else(|| "their trips cannot be lined up".into()))
     }
 
     fn apply(self, ir: &mut Ir) -> For {
@@ -222,6 +204,29 @@ impl Fusion {
         self.postponed.into_iter().for_each(|op| ir.move_op(op, after));
         fused
     }
+}
+
+/// The lags worth trying: those that line up the counters and the first trips, and then the least that no dependence
+/// forbids. `lead` is by how much the first counter is greater than the second.
+fn lags([first, second]: [&Range; 2], found: &[Dependence], lead: &Index) -> impl Iterator<Item = Index> {
+    let starts = first.first().and_then(|first| Ok(first - second.first()?)).ok();
+    let mut plain: Vec<Index> = [0.into()].into_iter().chain(starts.clone()).collect();
+    plain.dedup();
+    plain.sort_by_key(|lag| {
+        let moved = second.map(|bound| bound + lag);
+        moved.lower != first.lower || moved.upper != first.upper
+    });
+    let least = move || {
+        let lag = found
+            .iter()
+            .try_fold(None, |most, dependence| Some(most.max(Some(dependence.runs().highest(lead)?))))??;
+        let slack = first.trips().map_or(MOST_LAG, |trips| MOST_LAG.min((trips - 1) / 2)) * first.step;
+        found.iter().all(|dependence| dependence.runs().implies(&lead.at_least(lag - slack))).then(|| lag.into())
+    };
+    let is_in_step = move |lag: &Index| {
+        first.step == 1 || starts.as_ref().is_some_and(|starts| (starts - lag).modulo(first.step) == 0.into())
+    };
+    plain.into_iter().chain(std::iter::once_with(least).flatten()).filter(is_in_step)
 }
 
 /// The ops between two loops that depend on the first. Fails if the second depends on one of them, or uses a result of

@@ -1,13 +1,14 @@
 //! Which cell an access names, seen through views.
 
-use ptxir_core::{DYNAMIC, Ir, Op, Type, TypeKind, Value};
+use ptxir_core::{DYNAMIC, Ir, Op, Type, TypeKind, Value, View};
 use ptxir_dialects::affine;
 use ptxir_dialects::memref::{self, Layout};
 
+use super::access::varies;
 use super::index::{Condition, Index, Part, Reader, Var, delinearize, linearize};
 use super::sets::Expr;
 use crate::analysis::Aliases;
-use crate::analysis::aliases::viewed;
+use crate::analysis::aliases::behind;
 
 /// One cell of a ranked memref.
 pub(super) struct Place {
@@ -54,12 +55,12 @@ impl Place {
         let any = || (0..rank).map(|dim| Expr::var(Var::new(memref, Part::Subscript(dim)))).collect();
         let mut place =
             Self { memref, base: memref, subscripts: named.unwrap_or_else(any), in_range: Vec::new(), is_single };
+        let mut sources = behind(ir, memref).skip(1).take_while(|&source| ir.ty(source).shape(ir).is_some());
         loop {
             for (subscript, extent) in place.subscripts.iter().zip(extents(ir, place.base)) {
                 place.in_range.extend([subscript.at_least(0), subscript.below(extent)]);
             }
-            let source = viewed(ir, place.base).filter(|&source| ir.ty(source).shape(ir).is_some());
-            match source.and_then(|source| Some((source, place.subscripts_in(ir, source)?))) {
+            match sources.next().and_then(|source| Some((source, place.subscripts_in(ir, source)?))) {
                 Some(further) => (place.base, place.subscripts) = further,
                 None => return Some(place),
             }
@@ -142,8 +143,8 @@ impl Place {
             let known = |number: i64| (number != DYNAMIC).then(|| number.into());
             weighted(known(offset)?, strides.into_iter().map(known).collect::<Option<_>>()?)
         };
-        let behind = |&memref: &Value| viewed(ir, memref).filter(|_| ir.producer::<memref::View>(memref).is_none());
-        Some((std::iter::successors(Some(self.base), behind).last()?, ty.element(ir)?, address))
+        let shifted = behind(ir, self.base).find(|&memref| ir.producer::<memref::View>(memref).is_some());
+        Some((shifted.or_else(|| behind(ir, self.base).last())?, ty.element(ir)?, address))
     }
 }
 
@@ -170,9 +171,7 @@ pub fn stride(ir: &Ir, access: Op, along: affine::For) -> Option<i64> {
     let memref = loaded_from(ir, access).or_else(|| stored(ir, access).map(|_| ir.operands(access)[1]))?;
     let (address, counter) = (Place::of(ir, access, memref)?.address(ir)?.2, Var::of(along.induction(ir)));
     let is_counter = |value| ir.defining_op(value).is_none() && ir.ty(value) == Type::INDEX;
-    if address
-        .any_var(|var| !is_counter(var.value) && super::access::varies(ir, var.value, ptxir_core::View::op(along)))
-    {
+    if address.any_var(|var| !is_counter(var.value) && varies(ir, var.value, along.op())) {
         return None;
     }
     let next = address.substitute(&|var| Expr::var(var) + if var == counter { along.step(ir) } else { 0 });

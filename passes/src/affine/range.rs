@@ -3,7 +3,7 @@
 use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Type, Value, View};
 use ptxir_dialects::affine::{For, If, Yield};
 
-use super::dependence::{Obstacle, require};
+use super::dependence::{Obstacle, require, require_acyclic};
 use super::domain::domain;
 use super::index::{Condition, Index, Reader, Var, materialize, to_map, to_set};
 use super::sets::{Expr, Set};
@@ -21,6 +21,7 @@ pub(super) struct Range {
 
 impl Range {
     pub(super) fn of(ir: &Ir, op: For) -> Result<Self, Obstacle> {
+        require_acyclic(ir, op.op())?;
         let reader = Reader::rewriting(ir);
         let (lower, upper) =
             (reader.map(op.lower_map(ir), op.lower_operands(ir)), reader.map(op.upper_map(ir), op.upper_operands(ir)));
@@ -55,6 +56,11 @@ impl Range {
             .map(|bound| counter.at_least(bound))
             .chain(self.upper.iter().map(|bound| counter.below(bound)))
             .collect()
+    }
+
+    /// Fails if the bounds of inner loops cannot be computed where the outermost has no trip.
+    pub(super) fn require_total(nest: &[Self]) -> Result<(), Obstacle> {
+        require(!nest.iter().skip(1).flat_map(Self::bounds).any(Index::may_fault), "an inner bound may divide by zero")
     }
 
     /// That there is a trip.

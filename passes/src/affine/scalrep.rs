@@ -46,6 +46,10 @@ pub fn replace_scalars(ir: &mut Ir, dependences: &Dependences, root: Op) {
         let Search { forwarded, overwritten, refusals, .. } = search;
         let is_done = forwarded.is_empty();
         for (load, source) in forwarded {
+            // In unreachable code, a store may write what a later load gives.
+            if value_of(ir, source) == value_of(ir, load) {
+                continue;
+            }
             remark!(ir, load, "replaced by the value of {}", describe(ir, source));
             ir.replace_op(load, &[value_of(ir, source)]);
         }

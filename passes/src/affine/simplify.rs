@@ -5,6 +5,7 @@ use ptxir_core::{Builder, Ir, Op, Result, Type, View};
 use ptxir_dialects::affine::{Apply, For, If, Load, Store};
 use ptxir_dialects::arith::Constant;
 
+use super::dependence::require_acyclic;
 use super::domain::domain;
 use super::index::{Condition, Index, Reader, materialize, to_map, to_set};
 use super::range::{Range, move_body, unproved};
@@ -56,6 +57,7 @@ fn simplify_for(ir: &mut Ir, op: For) -> Option<()> {
 }
 
 fn simplify_if(ir: &mut Ir, op: If) -> Option<()> {
+    require_acyclic(ir, op.op()).ok()?;
     let (known, mut conditions) = (domain(ir, op.op()), Reader::rewriting(ir).set(op.condition(ir), op.point(ir)));
     conditions.iter_mut().for_each(|Condition { expr, .. }| *expr = known.simplify(expr));
     conditions.iter().all(|condition| condition.expr.is_moderate()).then_some(())?;
@@ -77,10 +79,12 @@ fn simplify_map(ir: &mut Ir, op: Op, skipped: usize) -> Option<()> {
     let (kept, operands) = ir.operands(op).split_at(skipped);
     let mut results = Reader::rewriting(ir).map(ir.attr(op, "map")?.as_map(ir)?, operands);
     // An `affine.apply` may take values that are no symbols, and two of those must not be multiplied or divided.
-    let is_product = |atom: &Atom<_>| {
-        matches!(atom, Atom::Product(_)) || matches!(atom, Atom::Floor(both) if both[1].as_constant().is_none())
-    };
-    if ir.is::<Apply>(op) && results[0].any_atom(&mut |atom| is_product(atom)) {
+    let has_product = |expr: &Index| expr.any_atom(&mut |atom| matches!(atom, Atom::Product(_)));
+    if ir.is::<Apply>(op)
+        && (has_product(&results[0])
+            || results[0].may_fault()
+            || results[0].any_var(|var| ir.defining_op(var.value) == Some(op)))
+    {
         return None;
     }
     if results.iter().any(|result| result.size() > result.terms().len()) {

@@ -108,7 +108,7 @@ impl Updates {
 
     /// Whether it is only ever safe to run the ops that see an accumulator, so that they may see partial results.
     pub(crate) fn tolerates_partial_results(&self, ir: &Ir) -> bool {
-        let is_total = |op| ir.has_trait(op, Trait::Pure);
+        let is_total = |op| ir.has_trait(op, Trait::Pure) || ir.is_speculatable(op);
         let is_safe = |op| ir.walk(op).all(|inner| is_total(inner) || ir.is::<scf::If>(inner));
         self.dependent_ops(ir).into_iter().all(is_safe)
     }

@@ -426,10 +426,13 @@ impl Writer {
                 self.buffers.extend([local.clone(), local]);
             }
             5 if self.counters.len() < 3 => {
-                // It divides by zero only if it runs outside its loop.
+                // These divide by zero only if they run outside their loop.
                 let divisor = self.define("arith.index_cast %n : index to i32");
                 let dividend = self.value();
                 self.counted("", "", ("0 to %n".into(), 0, MOST - 1), |w| {
+                    let share = w.define("affine.apply affine_map<()[s0] -> (12 floordiv s0)>()[%n]");
+                    let share = w.define(format!("arith.index_cast {share} : index to i32"));
+                    w.values.push(share);
                     let (quotient, cell) = (w.define(format!("arith.divui {dividend}, {divisor} : i32")), w.cell());
                     w.store(quotient, cell);
                 });

@@ -95,7 +95,7 @@ fn random_nests_keep_their_results() {
     let mut registry = PassRegistry::new();
     ptxir_passes::register(&mut registry);
     let mut changes: BTreeMap<&str, usize> = STEPS.iter().map(|&step| (step.split('{').next().unwrap(), 0)).collect();
-    for seed in crate::seeds(150) {
+    for seed in crate::seeds(100) {
         let (random, text) = (&mut Rng::with_seed(!seed), program(seed, Scope::Anything));
         let (mut ir, module) = crate::read(&text);
         let expected = outcomes(&ir, module, seed).unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{text}"));

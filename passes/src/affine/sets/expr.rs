@@ -158,6 +158,11 @@ impl<V: Variable> Expr<V> {
         self.any_atom(&mut |atom| matches!(atom, Atom::Var(var) if test(*var)))
     }
 
+    /// Whether it divides by something that may be zero.
+    pub(crate) fn may_fault(&self) -> bool {
+        self.any_atom(&mut |atom| matches!(atom, Atom::Floor(both) if both[1].as_constant() <= Some(0)))
+    }
+
     /// The number of atoms, at any depth.
     pub(crate) fn size(&self) -> usize {
         let mut size = 0;

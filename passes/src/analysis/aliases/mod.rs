@@ -4,7 +4,7 @@ mod calls;
 
 use ptxir_core::interfaces::{EffectKind, Forwards};
 use ptxir_core::{Attr, Ir, Op, Value, ValueDef, View};
-use ptxir_dialects::memref::ExtractAlignedPointerAsIndex;
+use ptxir_dialects::memref::{ExtractAlignedPointerAsIndex, space_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -68,7 +68,10 @@ impl Aliases {
     fn may_be(&self, ir: &Ir, a: Source, b: Source) -> bool {
         let is_passed = |function, other| self.open.contains(&function) || self.overlaps.contains(&(a, other));
         match (a, b) {
-            (Source::Unknown, Source::Fresh(op)) => local_users(ir, op).is_none(),
+            (Source::Unknown, Source::Fresh(op)) => {
+                // Other threads may reach a buffer in another memory space, and act on it at a barrier.
+                ir.results(op).any(|buffer| space_of(ir, ir.ty(buffer)).is_some()) || local_users(ir, op).is_none()
+            }
             (Source::Unknown, _) => true,
             (Source::Argument(function, _), Source::Argument(_, other)) => is_passed(function, Some(other)),
             (Source::Argument(function, _), Source::Global(_)) => is_passed(function, None),
@@ -140,6 +143,11 @@ pub(crate) fn viewed(ir: &Ir, memref: Value) -> Option<Value> {
     let ValueDef::Result(op, index) = ir.value_def(memref) else { return None };
     let [source] = ir.operands(op)[ir.interface::<Forwards>(op)?.0(op, ir, index as usize)] else { return None };
     Some(source)
+}
+
+/// The memref, then the one that it is a view of, and so on for a while: unreachable code may have cycles.
+pub(crate) fn behind(ir: &Ir, memref: Value) -> impl Iterator<Item = Value> {
+    std::iter::successors(Some(memref), |&view| viewed(ir, view)).take(64)
 }
 
 /// The ops that use an allocation or a view of it, each after the view that it uses. `None` if its address may be kept

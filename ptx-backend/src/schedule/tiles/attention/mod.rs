@@ -125,7 +125,7 @@ fn role(ir: &Ir, formula: &Formula, fold: &RowFold, weight: &Weight, product: No
 
 /// Whether the roots can be computed from any given values, since those past the edge of a tile mean nothing.
 fn is_total(ir: &Ir, formula: &Formula, roots: &[Node]) -> bool {
-    let is_pure = |op: Op| ir.walk(op).all(|inner| ir.has_trait(inner, Trait::Pure));
+    let is_pure = |op: Op| ir.walk(op).all(|inner| ir.has_trait(inner, Trait::Pure) || ir.is_speculatable(inner));
     formula.slice(roots, |_| false).into_iter().all(|node| match *formula.term(node) {
         Term::Apply(op, _) => formula.needs_only(node, &[]) || is_pure(op),
         _ => true,
