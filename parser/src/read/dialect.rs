@@ -147,6 +147,14 @@ impl<'a> OpParser<'a> {
         Ok(value)
     }
 
+    /// A type that may leave out its name if that is `def`'s: `<f32>` for `!d.box<f32>`.
+    pub fn short_type(&mut self, def: &'static ParametricDef) -> Result<Type> {
+        if self.kind == Kind::BangName {
+            return self.ty();
+        }
+        Ok(self.context.intern_type(TypeKind::Dialect { def, params: self.parameters(def)? }))
+    }
+
     /// What follows the name of a declared type or attribute.
     pub(super) fn parameters(&mut self, def: &ParametricDef) -> Result<Box<[Attr]>> {
         let mut params: Vec<_> = def.params.iter().map(|param| param.default.map(|make| make(self.context))).collect();

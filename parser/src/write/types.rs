@@ -22,6 +22,19 @@ impl OpPrinter<'_> {
         self
     }
 
+    /// A type, without its name if it is a dialect's and has parameters: `<f32>` for `!d.box<f32>`.
+    pub fn short_type(&mut self, ty: Type) -> &mut Self {
+        match ty.kind(self.ir) {
+            TypeKind::Dialect { def, params } if !params.is_empty() => {
+                let start = self.out.len();
+                self.parameters(def, params);
+                // Optional parameters may leave nothing to read back.
+                if self.out.len() == start { self.ty(ty) } else { self }
+            }
+            _ => self.ty(ty),
+        }
+    }
+
     /// `i32, f32`
     pub fn types(&mut self, types: impl IntoIterator<Item = impl Borrow<Type>>) -> &mut Self {
         self.list(types, |printer, ty| printer.ty(*ty.borrow()))

@@ -58,7 +58,7 @@ def Stream_OpenOp : Stream_Op<"open"> {
                        DefaultValuedAttr<F32Attr, "0.5f">:$load);
   let results = (outs Res<Stream_Channel, "", [MemAlloc]>:$channel);
   let assemblyFormat = [{
-    (`static` $static^)? $policy (`rights` `` $rights^)? (`over` $window^)? attr-dict `:` qualified(type($channel))
+    (`static` $static^)? $policy oilist(`rights` `` $rights | `over` $window) attr-dict `:` qualified(type($channel))
   }];
 }
 
@@ -68,7 +68,7 @@ def Stream_SendOp : Stream_Op<"send", [AttrSizedOperandSegments]> {
                        Optional<Stream_Token>:$after);
   let results = (outs Stream_Token:$done);
   let assemblyFormat = [{
-    $channel `[` $items `]` (`after` $after^)? attr-dict `:` qualified(type($channel)) `[` type($items) `]`
+    $channel `[` $items `]` (`after` $after^)? attr-dict `:` type($channel) `[` type($items) `]`
   }];
 }
 

@@ -18,6 +18,8 @@ pub struct Dialect {
     pub(crate) parametrics: Vec<Parametric>,
     pub(crate) type_classes: Vec<TypeClass>,
     pub(crate) attr_classes: Vec<AttrClass>,
+    /// The directives that read and print a type without its name: the name of each, and the path of its type.
+    pub(crate) short_types: Vec<(String, String)>,
     pub(crate) gaps: Vec<Gap>,
 }
 
@@ -86,8 +88,8 @@ pub(crate) struct Group {
     pub(crate) class: String,
     pub(crate) predicate: Predicate,
     pub(crate) only_type: Option<OnlyType>,
-    /// Whether MLIR leaves the dialect and name out of `type($name)`.
-    pub(crate) has_short_type: bool,
+    /// The Rust path of its type, if MLIR leaves that type's name out of `type($name)`.
+    pub(crate) short_type: Option<String>,
 }
 
 /// How to get the one type that a constraint accepts.

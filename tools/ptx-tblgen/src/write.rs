@@ -33,6 +33,7 @@ pub(crate) fn dialect(dialect: &Dialect) -> String {
     dialect.enums.iter().for_each(|declared| enumeration(&mut out, dialect, declared));
     dialect.type_classes.iter().for_each(|class| type_class(&mut out, class));
     dialect.attr_classes.iter().for_each(|class| attr_class(&mut out, class));
+    dialect.short_types.iter().for_each(|(name, path)| short_type(&mut out, name, path));
     for function in include_str!("support.rs").split("\n\n").filter_map(|text| text.strip_prefix("pub(crate) ")) {
         let name = function.trim_start_matches("fn ").split_inclusive('(').next().unwrap_or(function);
         if [" ", "(", "!"].iter().any(|before| out.contains(&format!("{before}{name}"))) {
@@ -230,4 +231,15 @@ fn attr_class(out: &mut String, AttrClass { name, summary, predicate, base, synt
     };
     line!(out, "\nptxir_core::attr_class! {{\n    pub {name}: {value} = {summary:?}, {syntax},");
     line!(out, "        {},\n        {make};\n}}", closure("attr", &read));
+}
+
+fn short_type(out: &mut String, name: &str, path: &str) {
+    line!(
+        out,
+        "
+static {name}: ptxir_parser::Directive = ptxir_parser::Directive::new(
+    |parser, arguments| parser.short_type({path}::def()).map(|ty| arguments.set_types(0, &[ty])),
+    |arguments, _, printer| _ = printer.short_type(arguments.types(0)[0]),
+);"
+    );
 }

@@ -6,8 +6,8 @@ module {
     %1 = stream.open static drop_oldest rights<read> over <[2, 3] as "tile"> {batchSize = 9 : i64} : !stream.channel<f32, 16>
     %2 = stream.open block over <[1]> : !stream.channel<f32>
     %cst = arith.constant 1.000000e+00 : f32
-    %3 = stream.send %0[%cst, %cst] : !stream.channel<f32>[f32, f32]
-    %4 = stream.send %1[] after %3 : !stream.channel<f32, 16>[]
+    %3 = stream.send %0[%cst, %cst] : <f32>[f32, f32]
+    %4 = stream.send %1[] after %3 : <f32, 16>[]
   } else {
   }, {
   }

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use heck::ToShoutySnakeCase;
 use ptxir_core::Trait;
 use ptxir_core::definition::Arity;
 use regex_lite::{Captures, Regex};
 
 use super::Reader;
-use crate::model::{Attribute, Op, TypeSource};
+use crate::model::{Attribute, Group, Op, TypeSource};
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| regex(r"`[^`]*`|\$\w+|[\w-]+|\S"));
 
@@ -34,6 +35,26 @@ fn tidied(format: &str) -> String {
 fn anchored_first(format: &str) -> String {
     const PLAIN: &str = r"(?:`[^`]*`|[^`()^])*";
     regex(&format!(r"\(({PLAIN})\) : \(({PLAIN}\^{PLAIN})\)\?")).replace_all(format, "($2) : ($1)?").into_owned()
+}
+
+/// With an optional group for each clause of an `oilist`, anchored on the clause's first field.
+fn clauses_in_order(format: &str, op: &Op) -> String {
+    const CLAUSES: &str = r"oilist\(((?:`[^`]*`|[\w-]+\([^()]*\)|[^`()])*)\)";
+    let may_be_absent = |name: &str| {
+        let is_optional = |attribute: &Attribute| attribute.optional || attribute.default.is_some();
+        op.operands.iter().any(|group| group.name == name && group.arity != Arity::One)
+            || op.attributes.iter().any(|attribute| attribute.name == name && is_optional(attribute))
+    };
+    let first_field = regex(r" \$(\w+)");
+    let group = |clause: &str| {
+        let anchor = first_field.captures(clause).filter(|found| may_be_absent(&found[1]))?.get(0)?.end();
+        Some(format!("({}^{})?", &clause[..anchor], &clause[anchor..]))
+    };
+    let expand = |found: &Captures| {
+        let groups: Option<Vec<_>> = found[1].split(" | ").map(group).collect();
+        groups.map_or(found[0].to_owned(), |groups| groups.join(" "))
+    };
+    regex(CLAUSES).replace_all(format, expand).into_owned()
 }
 
 /// Whether the directive takes no arguments.
@@ -66,7 +87,7 @@ fn obstacle(format: &str, lacking: &[&str], attributes: &[Attribute]) -> Option<
 impl Reader<'_> {
     pub(super) fn op_format(&mut self, source: &str, op: &Op) -> Option<String> {
         let source = Some(tidied(source)).filter(|source| !source.is_empty())?;
-        let mut format = anchored_first(&source);
+        let mut format = clauses_in_order(&anchored_first(&source), op);
         for attribute in op.attributes.iter().filter(|attribute| attribute.starts_with_space) {
             format = regex(&format!(r"`` (\${}\b)", attribute.name)).replace(&format, "$1").into_owned();
         }
@@ -77,12 +98,26 @@ impl Reader<'_> {
         let obstacle = obstacle(&index_list.replace_all(&format, ""), &lacking, &op.attributes)
             .or_else(|| untyped(&format, op).map(|name| format!("the C++ that finds the type of `{name}`")));
         self.unless(obstacle, &source)?;
-        for group in op.groups().filter(|group| group.has_short_type) {
-            if format!(" {format}").contains(&format!(" type(${})", group.name)) {
-                self.gap(format!("the short form of the type of `{}`: it is read and printed in full", group.name));
-            }
+        if tokens(&source).any(|token| token == "oilist") {
+            self.gap("the freedom to give the clauses of `oilist` in any order");
         }
+        let format = op.groups().fold(format, |format, group| self.with_short_type(format, group));
         Some(index_list.replace_all(&format, "custom<ptxir_parser::INDEX_LIST>($1)").into_owned())
+    }
+
+    /// Spells a bare `type($group)` without the type's name where MLIR does.
+    fn with_short_type(&mut self, format: String, group: &Group) -> String {
+        let bare = regex(&format!(r"(^|[^,] |(?:^| )\()(type\(\${}\))", group.name));
+        let Some(path) = group.short_type.as_ref().filter(|_| bare.is_match(&format)) else { return format };
+        if group.arity != Arity::One {
+            self.gap(format!("the short form of the type of `{}`: it is read and printed in full", group.name));
+            return format;
+        }
+        let directive = format!("SHORT_{}", path.to_shouty_snake_case());
+        if self.dialect.short_types.iter().all(|known| known.0 != directive) {
+            self.dialect.short_types.push((directive.clone(), path.clone()));
+        }
+        bare.replace(&format, format!("${{1}}custom<{directive}>($2)")).into_owned()
     }
 
     pub(super) fn parametric_format(&mut self, source: &str, params: &[Attribute]) -> Option<String> {

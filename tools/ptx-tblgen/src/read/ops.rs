@@ -123,8 +123,9 @@ impl<'a> Reader<'a> {
             }
         };
         let definition = self.definition_of(&super::cpp::normalized(constraint.text("cppType")));
-        let has_short_type = arity != Arity::Variadic && definition.is_some_and(|it| !it.dag("parameters").is_empty());
-        Group { name, arity, class, predicate, only_type, has_short_type }
+        let definition = definition.filter(|it| arity != Arity::Variadic && !it.dag("parameters").is_empty());
+        let short_type = definition.and_then(|definition| self.path_of(definition));
+        Group { name, arity, class, predicate, only_type, short_type }
     }
 
     fn declare_type_class(&mut self, class: TypeClass) -> String {
