@@ -198,3 +198,15 @@ fn siblings_are_ordered_beyond_one_batch() {
     let numbers = order.ops().iter().filter_map(|&op| ir.attr(op, "number")?.as_int(&ir));
     assert!(numbers.eq(1..150));
 }
+
+#[test]
+fn loops_nest_only_to_the_limit() {
+    let ranges = (1..300).map(|n| format!("%i{n} = loop.range %i{} : index\n", n - 1));
+    let ends = (1..300).map(|n| format!("%e{n} = loop.end %i{n} : index after(%e{} : none)\n", n + 1));
+    let (ir, module) = read(&format!(
+        "func.func @main(%i0: index) {{ loop.graph {{ {} %e300 = loop.do {{}} loop.sink after(%e1 : none) }} return }}",
+        ranges.chain(ends).collect::<String>()
+    ));
+    let error = GraphOrder::of(&ir, ir.walk(module).find_map(|op| ir.cast::<Graph>(op)).unwrap()).unwrap_err();
+    assert!(error.message.contains("the limit of 256"), "{error}");
+}

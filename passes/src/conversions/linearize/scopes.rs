@@ -1,6 +1,6 @@
 //! The loop that each node of a graph runs in.
 
-use ptxir_core::{Ir, Result};
+use ptxir_core::{Ir, NESTING_LIMIT, Result, ensure};
 use ptxir_dialects::loops::{End, Range};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -45,12 +45,21 @@ impl Scopes {
                     .error(node.op, message)
                     .with_note(ir.location(nodes[end].op), "the loop is closed here"));
             }
+            ensure!(ir, node.op, loops.len() <= NESTING_LIMIT, "is in more loops than the limit of {NESTING_LIMIT}");
             open.push(loops);
         }
 
         let innermost =
             |index: usize| open[end_of.get(&index).copied().unwrap_or(index)].first().map_or(top, |&end| end);
-        Ok(Self { of_node: (0..nodes.len()).map(innermost).collect(), range_of, end_of })
+        let scopes = Self { of_node: (0..nodes.len()).map(innermost).collect(), range_of, end_of };
+        // A loop may be nested in more than those that its nodes depend on.
+        let is_too_deep = |&&end: &&usize| scopes.between(end, top).nth(NESTING_LIMIT).is_some();
+        match scopes.range_of.keys().filter(is_too_deep).min() {
+            Some(&end) => {
+                Err(ir.error(nodes[end].op, format_args!("is in more loops than the limit of {NESTING_LIMIT}")))
+            }
+            None => Ok(scopes),
+        }
     }
 
     /// The loop `scope` and those around it, up to but without `outer`.
