@@ -50,3 +50,15 @@ func.func @count(%again: i1) {
 func.func private @"a\22]; x -> y \\N &lt;"()
 %0 = "test.first"(%1) : (i1) -> i1
 %1 = "test.second"(%0) : (i1) -> i1
+
+// -----
+
+// CHECK:     digraph {
+// CHECK-DAG: label="kernel @{{.*}}"; style=filled
+// CHECK-DAG: label="ptx.launch @
+func.func @main(%m: memref<64xi32>, %x: i32) {
+  affine.for %i = 0 to 64 {
+    affine.store %x, %m[%i] : memref<64xi32>
+  }
+  return
+}

@@ -5,6 +5,7 @@ use std::fmt::{Display, Write};
 use ptxir_core::interfaces::Callee;
 use ptxir_core::{Attr, Block, Ir, Op, Region, SymbolTables, Trait, Value};
 use ptxir_dialects::func::Func;
+use ptxir_dialects::ptx::Entry;
 use ptxir_passes::utils::DefsAndUses;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -70,7 +71,9 @@ impl Drawing<'_> {
             return Some(self.op_node(op, has_body, wires));
         }
         let mut head = None;
-        self.cluster(&[title(ir, op)], "solid", |this| {
+        let is_launched = ir.is::<Entry>(op) || ir.cast(op).is_some_and(|func| is_kernel(ir, func));
+        let (label, style) = if is_launched { (kernel_title(ir, op), "filled") } else { (title(ir, op), "solid") };
+        self.cluster(&[label], style, |this| {
             let is_wired = !(ir.operands(op).is_empty() && ir.results(op).is_empty() && ir.successors(op).is_empty());
             head = is_wired.then(|| this.op_node(op, false, wires));
             this.regions(op, head, wires);
@@ -96,7 +99,7 @@ impl Drawing<'_> {
     fn kernel(&mut self, call: Op, kernel: Op, block: Block, outer: &mut Wires) {
         let ir = self.ir;
         let (mut inner, end) = (Wires { in_kernel: true, ..Wires::default() }, ir.terminator(block));
-        self.cluster(&[format!("kernel @{}", ir.symbol_name(kernel).unwrap_or_default())], "filled", |this| {
+        self.cluster(&[kernel_title(ir, kernel)], "filled", |this| {
             ir.ops(block)
                 .filter(|&op| Some(op) != end && scalar_constant(ir, op).is_none())
                 .for_each(|op| _ = this.op(op, &mut inner));
@@ -219,6 +222,10 @@ fn title(ir: &Ir, op: Op) -> String {
         (None, Some(value)) => format!("{} {}", ir.name(op), value.describe(ir)),
         (None, None) => ir.name(op).to_owned(),
     }
+}
+
+fn kernel_title(ir: &Ir, kernel: Op) -> String {
+    format!("kernel @{}", ir.symbol_name(kernel).unwrap_or_default())
 }
 
 fn scalar_constant(ir: &Ir, op: Op) -> Option<Attr> {

@@ -76,8 +76,8 @@ impl Declaration {
 
 impl Sections {
     pub(crate) fn fields(&self) -> impl Iterator<Item = (Place, &Field)> {
-        let lists: [(fn(usize) -> Place, _); 5] = [
-            (Place::Operand, &self.operands),
+        let lists = [
+            (Place::Operand as fn(usize) -> Place, &self.operands),
             (Place::Result, &self.results),
             (Place::Attribute, &self.attributes),
             (Place::Region, &self.regions),

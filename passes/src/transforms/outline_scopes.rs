@@ -71,6 +71,7 @@ fn unwrap(ir: &mut Ir, op: Op) -> Option<()> {
     let block = ir.only_block(ir.cast::<ExecuteRegion>(op)?.body(ir))?;
     ir.cast::<Yield>(ir.last_op(block)?)?;
     let end = ir.inline_block(block, &[], InsertPoint::Before(op));
-    ir.replace_op(op, &ir.operands(end).to_vec());
+    let yielded = ir.operands(end).to_vec();
+    ir.replace_op(op, &yielded);
     Some(())
 }
