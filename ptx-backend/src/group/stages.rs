@@ -14,6 +14,9 @@ use crate::schedule::tiles;
 /// How many earlier groups of a stage are tried as a sibling, so that time stays linear.
 const SIBLINGS_TRIED: usize = 16;
 
+/// Up to this many points take about as long as a launch, whatever their layout.
+const FEW_ROWS: i64 = 1 << 16;
+
 /// The tensor whose buffer a view shows.
 pub(crate) fn viewed(ir: &Ir, view: Value) -> Option<Value> {
     ir.defining_op(view).filter(|&op| ir.is::<Cast>(op) || ir.is::<Reshape>(op)).map(|op| ir.operands(op)[0])
@@ -130,10 +133,15 @@ fn merge_siblings(ir: &Ir, stage: &[(usize, Group)]) -> Vec<Group> {
     merged
 }
 
-/// Pointwise groups need only have the same rows. Reductions must also run along one input alike, or they might want
-/// different layouts.
+/// Siblings have the same rows, and must not want different layouts: large pointwise ones run through memory in order,
+/// and reductions run along one input alike.
 fn are_siblings(ir: &Ir, a: &Group, b: &Group) -> bool {
     let is_sequential = |group: &Group| group.members.iter().any(|member| member.is_sequential(ir));
+    let is_in_order = |read: &Access| (read.position.evaluate(&[1]) - read.position.evaluate(&[0])).abs() <= 1;
+    let is_easy = |group: &Group| {
+        let mut accesses = group.members.iter().flat_map(|it| it.accesses.reads().chain(&it.accesses.results));
+        group.is_flat() && (group.rows <= FEW_ROWS || accesses.all(is_in_order))
+    };
     let along_columns =
         |member: &Member| member.accesses.reads().filter(|read| read.uses_columns()).cloned().collect::<Vec<Access>>();
     let share_an_input = || {
@@ -142,5 +150,5 @@ fn are_siblings(ir: &Ir, a: &Group, b: &Group) -> bool {
     };
     (a.rows, &a.dynamic_rows) == (b.rows, &b.dynamic_rows)
         && !(a.is_empty() || b.is_empty())
-        && (a.is_flat() && b.is_flat() || is_sequential(a) == is_sequential(b) && share_an_input())
+        && (is_easy(a) && is_easy(b) || is_sequential(a) == is_sequential(b) && share_an_input())
 }
