@@ -18,7 +18,7 @@ pass! {
 
 impl Pass for LowerAffine {
     fn run(&self, ir: &mut Ir, op: Op) -> Result<()> {
-        let is_index = |op| ir.has_trait(op, ptxir_core::Trait::Pure) && ir.regions(op).is_empty();
+        let is_index = |op| ir.regions(op).is_empty() && ir.is_effect_free(op);
         if self.keep_loops && ir.walk(op).any(|op| ir.name(op).starts_with("affine.") && !is_index(op)) {
             return Ok(());
         }
