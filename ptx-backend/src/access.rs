@@ -17,7 +17,7 @@ pub(crate) fn dynamic_variable(axis: usize, number: usize) -> usize {
 }
 
 /// One slot or result.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Access {
     /// A tensor, or a scalar.
     pub(crate) source: Value,

@@ -107,8 +107,13 @@ fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels, is_aligned: bo
         && others.iter().all(|&op| op == end || ir.has_trait(op, Trait::Constant));
     ensure!(ir, kernel, is_outlined, "must hold one group of 'tensor.map_reduce' ops, as outline-kernels makes it");
     let group = groups.remove(0);
-    let aligned = if is_aligned { sizes::innermost_sizes(ir, &group) } else { Vec::new() };
-    let schedule = Tiled::of(ir, &ops).map_or_else(|| Schedule::choose(ir, &group, &aligned), Schedule::Tiled);
+    let (aligned, schedule) = match Tiled::of(ir, &ops, is_aligned) {
+        Some(tiled) => (tiled.aligned(), Schedule::Tiled(tiled)),
+        None => {
+            let aligned = if is_aligned { sizes::innermost_sizes(ir, &group) } else { Vec::new() };
+            (aligned.clone(), Schedule::choose(ir, &group, &aligned))
+        }
+    };
     let extents = results.iter().filter_map(|&result| Extent::of(ir, result)).collect();
 
     let inputs = ir.arguments(entry).len();
@@ -165,7 +170,11 @@ impl Schedule {
 
     /// What sizes that are taken to be aligned must be multiples of.
     fn width(&self) -> i64 {
-        if let Self::Rows(layout) = self { layout.width } else { 1 }
+        match self {
+            Self::Rows(layout) => layout.width,
+            Self::Tiled(tiled) => tiled.width(),
+            _ => 1,
+        }
     }
 }
 

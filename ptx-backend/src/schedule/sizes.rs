@@ -78,9 +78,9 @@ impl Arithmetic for AtRunTime<'_, '_> {
 }
 
 /// Takes each size to be a large number: a power of two where it is `aligned`, and otherwise an odd one.
-struct Typical<'a> {
-    size: i64,
-    aligned: &'a [Value],
+pub(super) struct Typical<'a> {
+    pub(super) size: i64,
+    pub(super) aligned: &'a [Value],
 }
 
 impl Typical<'_> {

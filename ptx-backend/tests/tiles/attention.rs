@@ -163,6 +163,39 @@ fn any_order_of_axes() {
 }
 
 #[test]
+fn values_may_come_from_a_product_of_the_size_of_the_scores() {
+    let mut attention = Attention::new("b=1 i=32 j=32 d=16 e=32", F32);
+    attention.softmax();
+    let Attention { program, inputs: [_, keys, values], .. } = &mut attention;
+    let (projection, zeros) = (program.input("d e", F32, 0.125), program.full("b j e", F32, "0.0"));
+    *values = program.contract(keys, &projection, &zeros);
+    attention.weigh();
+    assert!(attention.program.compile(&[&attention.latest]).unwrap().log.contains("an attention"));
+}
+
+#[test]
+fn sizes_known_only_at_run_time() {
+    let dynamic = |sizes: &str, dtype| {
+        let mut program = Program::new(sizes, Default::default());
+        program.dynamic = "bij".to_owned();
+        Attention::of(program, ["b h i d", "b h j d", "b h j e", "b h i e"], dtype)
+    };
+    for (sizes, dtype) in
+        [("b=2 i=150 j=150", F16), ("b=1 i=1 j=1", BF16), ("b=1 i=70 j=99", F32), ("b=1 i=5 j=0", F16)]
+    {
+        dynamic(&format!("{sizes} h=2 d=16 e=16"), dtype).mask(WINDOW).softmax().check();
+    }
+    let mut attention = dynamic("b=1 h=2 i=100 j=200 d=16 e=16", F16);
+    attention.program.values(&attention.inputs[2])[199 * 16] = f64::NAN;
+    assert!(attention.mask(CAUSAL).softmax().check().results[0][0].is_nan());
+    for keys in [72, 75] {
+        let mut attention = dynamic(&format!("b=2 h=2 i=20 j={keys} d=16 e=16"), F16);
+        let bias = attention.program.input("h i j", F32, 1.0);
+        attention.then(&[&bias], "%r = arith.addf %x0, %x1 : $t").softmax().check();
+    }
+}
+
+#[test]
 fn more_stages() {
     for keys in [20, 330] {
         let schedule = ScheduleKernels { stages: Some(4), ..Default::default() };

@@ -166,6 +166,28 @@ fn convolutions() {
 }
 
 #[test]
+fn sizes_known_only_at_run_time() {
+    let dynamic = |letters: &str, sizes: &str, axes: &str, dtype: DType| {
+        let mut program = Program::new(sizes, with_tile(&[32, 32]));
+        program.dynamic = letters.to_owned();
+        Product::new(program, axes, [dtype, dtype, F32]).check()
+    };
+    for (axes, dtype) in ORDERS.into_iter().zip([F16, F16, F32, BF16, F32]) {
+        let [aligned, odd] = ["m=40 n=72 k=264", "m=39 n=71 k=263"].map(|sizes| dynamic("mnk", sizes, axes, dtype));
+        assert!(aligned.stats.warp_instructions < odd.stats.warp_instructions, "{axes}");
+        assert_eq!((aligned.stats.bank_conflicts, odd.stats.bank_conflicts), (0, 0));
+    }
+    dynamic("mnk", "m=1 n=1 k=1", ORDERS[0], F16);
+    dynamic("m", "m=330 n=40 k=16", ORDERS[0], F16);
+    dynamic("bm", "b=3 m=35 n=40 k=24", "b m k,k n,b m n", F16);
+    dynamic("bn", "b=3 h=2 m=20 n=33 k=24", "b h m k,b h n k,b h m n", F32);
+    dynamic("n", "n=2 h=12 w=12 f=8 c=8 q=3 s=3", "n h+q w+s c,q s c f,n h w f", F16);
+    for empty in ["m=0 n=8 k=8", "m=9 n=0 k=8", "m=9 n=9 k=0", "m=8 n=8 k=0"] {
+        dynamic("mnk", empty, ORDERS[0], F16);
+    }
+}
+
+#[test]
 fn a_long_sum_with_few_tiles_is_split() {
     for (k, dtype) in [(8192, F16), (6007, F32)] {
         let run = check(&format!("m=4 n=16 k={k}"), ORDERS[1], [dtype, dtype, F32]);

@@ -110,7 +110,8 @@ impl Program {
     }
 
     fn shape(&self, axes: &str) -> Vec<usize> {
-        let extent = |axis| terms(axis).map(|(letter, factor)| (self.size(letter) - 1) * factor).sum::<usize>() + 1;
+        let last = |(letter, factor)| (self.size(letter) as isize - 1) * factor as isize;
+        let extent = |axis| (terms(axis).map(last).sum::<isize>() + 1) as usize;
         axes.split_whitespace().map(extent).collect()
     }
 

@@ -2,13 +2,20 @@
 
 use ptxir_core::affine::{Atom, IndexExpr};
 use ptxir_core::{Block, Builder, InsertPoint, Type, Value};
-use ptxir_dialects::arith::{self, AddI, AndI, CmpI, ExtF, ExtSI, IntPredicate, TruncF, TruncI};
+use ptxir_dialects::arith::{
+    self, AddI, AndI, CmpI, DivUI, ExtF, ExtSI, IntPredicate, MinSI, MulI, RemUI, TruncF, TruncI,
+};
 use ptxir_dialects::ptx::{BarAny, BarSync, Special, SpecialRegister};
 use ptxir_dialects::scf;
 use rustc_hash::FxHashMap;
 
 use super::layout::Layout;
+use super::space::Alignment;
 use crate::schedule::indices::{Bounded, Indices, type_for};
+use crate::schedule::sizes::{AtRunTime, Sizes};
+
+/// More than a grid has blocks.
+pub(super) const GRID_LIMIT: i64 = 1 << 31;
 
 pub(super) struct Code<'a> {
     pub(super) b: Builder<'a>,
@@ -26,7 +33,8 @@ pub(super) struct Code<'a> {
 #[derive(Clone, Default)]
 struct Scope {
     indices: Indices,
-    bounded: FxHashMap<(IndexExpr, i64), Bounded>,
+    sizes: Sizes,
+    bounded: FxHashMap<(IndexExpr, IndexExpr), Bounded>,
     /// The variables that change from one trip of the innermost loop to the next.
     changing: Vec<usize>,
 }
@@ -77,6 +85,50 @@ impl<'a> Code<'a> {
         self.scope.changing.iter().any(|&id| index.uses_var(id))
     }
 
+    /// For products with sizes.
+    pub(super) fn at_run_time(&mut self, alignment: &Alignment) -> AtRunTime<'_, 'a> {
+        let Scope { indices, sizes, .. } = &mut self.scope;
+        sizes.multiples.extend(alignment.sizes.iter().map(|&size| (size, alignment.multiple)));
+        AtRunTime { b: &mut self.b, indices, sizes }
+    }
+
+    /// An op on two counts of blocks, whose result is one too.
+    fn on_counts(&mut self, op: fn(&mut Builder, Value, Value) -> Value, counts: [&IndexExpr; 2]) -> IndexExpr {
+        let [lhs, rhs] = counts.map(|count| self.scope.indices.value_as(&mut self.b, count, Type::I32));
+        let result = op(&mut self.b, lhs, rhs);
+        self.variable(result, GRID_LIMIT)
+    }
+
+    pub(super) fn count_times(&mut self, count: &IndexExpr, factor: &IndexExpr) -> IndexExpr {
+        factor
+            .as_constant()
+            .map_or_else(|| self.on_counts(MulI::emit, [count, factor]), |factor| count.clone() * factor)
+    }
+
+    pub(super) fn lesser_count(&mut self, count: &IndexExpr, other: &IndexExpr) -> IndexExpr {
+        self.on_counts(MinSI::emit, [count, other])
+    }
+
+    /// The quotient and the remainder of two counts of blocks.
+    pub(super) fn divide_count(&mut self, count: &IndexExpr, by: &IndexExpr) -> (IndexExpr, IndexExpr) {
+        match by.as_constant() {
+            Some(by) => (count.floor_div(by), count.modulo(by)),
+            None => (self.on_counts(DivUI::emit, [count, by]), self.on_counts(RemUI::emit, [count, by])),
+        }
+    }
+
+    /// The cell of a box of blocks that has this row-major number.
+    pub(super) fn digits(&mut self, number: &IndexExpr, shape: &[IndexExpr]) -> Vec<IndexExpr> {
+        if let Some(shape) = shape.iter().map(IndexExpr::as_constant).collect::<Option<Vec<i64>>>() {
+            return number.delinearize(&shape);
+        }
+        let mut digits = vec![number.clone(); shape.len()];
+        for (axis, extent) in shape.iter().enumerate().skip(1).rev() {
+            (digits[0], digits[axis]) = self.divide_count(&digits[0], extent);
+        }
+        digits
+    }
+
     pub(super) fn int(&mut self, number: i64) -> Value {
         self.value(&number.into())
     }
@@ -98,6 +150,11 @@ impl<'a> Code<'a> {
         AddI::emit(&mut self.b, steady, changing)
     }
 
+    /// An index as an `i64`. Within a scope, equal indices give one value.
+    pub(super) fn wide(&mut self, index: &IndexExpr) -> Value {
+        self.scope.indices.value_as(&mut self.b, index, Type::I64)
+    }
+
     /// A position as a value and a constant to add to it, so that neighbouring accesses share the value.
     pub(super) fn offset(&mut self, position: &IndexExpr) -> (Value, i64) {
         (self.value(&(position.clone() + -position.offset())), position.offset())
@@ -112,17 +169,18 @@ impl<'a> Code<'a> {
     }
 
     /// Whether an index is below `extent`, unless it always is.
-    pub(super) fn is_below(&mut self, index: &IndexExpr, extent: i64) -> Option<Value> {
-        (*index.range().end() >= extent).then(|| self.is_non_negative(&(index.clone() * -1 + (extent - 1))))
+    pub(super) fn is_below(&mut self, index: &IndexExpr, extent: impl Into<IndexExpr>) -> Option<Value> {
+        let room = extent.into() - index + -1;
+        (*room.range().start() < 0).then(|| self.is_non_negative(&room))
     }
 
     /// Keeps an index, which is never negative, below `extent`.
-    pub(super) fn bound(&mut self, index: IndexExpr, extent: i64) -> Bounded {
-        let key = (index, extent);
+    pub(super) fn bound(&mut self, index: IndexExpr, extent: &IndexExpr) -> Bounded {
+        let key = (index, extent.clone());
         if let Some(known) = self.scope.bounded.get(&key) {
             return known.clone();
         }
-        let bounded = self.scope.indices.bound(&mut self.b, key.0.clone(), extent);
+        let bounded = self.scope.indices.bound_by(&mut self.b, key.0.clone(), extent);
         if bounded.in_range.is_some() && self.is_changing(&key.0) {
             self.note_changing(&bounded.index);
         }
@@ -200,15 +258,16 @@ impl<'a> Code<'a> {
 
     pub(super) fn repeat(
         &mut self,
-        trips: i64,
+        trips: impl Into<IndexExpr>,
         carried: &[Value],
         body: impl FnOnce(&mut Self, IndexExpr, Vec<Value>) -> Vec<Value>,
     ) -> Vec<Value> {
-        if trips == 1 {
+        let trips = trips.into();
+        if trips.as_constant() == Some(1) {
             return body(self, 0.into(), carried.to_vec());
         }
-        let bounds = [self.int(0), self.int(trips)];
-        self.repeat_between(bounds, trips, carried, body)
+        let bounds = [self.int(0), self.value(&trips)];
+        self.repeat_between(bounds, *trips.range().end(), carried, body)
     }
 
     /// Code that runs if the condition holds, and code that runs if not.

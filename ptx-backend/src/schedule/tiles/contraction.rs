@@ -1,16 +1,17 @@
 //! Finds the matrix product in a `tensor.map_reduce`: a sum of products of two factors that are each read many times.
 
 use ptxir_core::affine::IndexExpr;
-use ptxir_core::{Ir, Type, Value, View};
+use ptxir_core::{DYNAMIC, Ir, Type, Value, View};
 use ptxir_dialects::arith::{AddF, AddI, MulF, MulI};
 use ptxir_dialects::math::Fma;
-use ptxir_dialects::tensor::MapReduce;
+use ptxir_dialects::tensor::{Extent, MapReduce};
 
 use super::code::Code;
 use super::evaluate::Evaluation;
 use super::formula::{Formula, MOST_INPUTS, Node, Term};
+use super::layout::VECTOR_BYTES;
 use super::shared::bytes_of;
-use super::space::{BATCH, COLUMN, DEPTH, Grain, ROW, Space};
+use super::space::{Alignment, BATCH, COLUMN, DEPTH, Grain, ROW, Space, TYPICAL_SIZE};
 use crate::access::{Access, Accesses};
 
 /// `results = epilogue(init + Σ lhs[row, depth] rhs[column, depth])`, in each batch.
@@ -44,6 +45,7 @@ pub(super) struct Operand {
 }
 
 /// The loops of an op that make each axis, outermost first.
+#[derive(Clone)]
 pub(super) struct Loops {
     pub(super) space: Space,
     /// The op's loops, over the axes.
@@ -53,11 +55,12 @@ pub(super) struct Loops {
 /// Whether the op may be a contraction, by a quick look at the shape of its combiner.
 pub(super) fn sums_products(ir: &Ir, op: MapReduce) -> bool {
     let extents = op.extents(ir);
+    let times_typical =
+        |points: i64, &extent: &i64| points.checked_mul(if extent == DYNAMIC { TYPICAL_SIZE } else { extent });
     let is_plain_fold = op.init_sources(ir).len() == 1
         && op.merge_block(ir).is_some()
         && extents.len() < MOST_INPUTS - BATCH
-        && extents.iter().all(|&extent| extent > 0)
-        && op.sizes(ir).is_empty()
+        && extents.iter().try_fold(1, times_typical).is_some_and(|points| (1..=1 << 52).contains(&points))
         && crate::outline::check_sizes(ir, op).is_ok();
     is_plain_fold && {
         let ops = || ir.ops(op.combine_block(ir));
@@ -94,9 +97,9 @@ pub(super) fn factors(
 
 impl Loops {
     /// Sorts the op's loops by which factors read them. The rows come before the columns, unless `is_swapped`.
-    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses, is_swapped: bool) -> Option<Self> {
+    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses, is_swapped: bool, aligned: &[Value]) -> Option<Self> {
         let (extents, rank) = (op.extents(ir), op.parallel(ir).len());
-        let (own, mut formula) = (Space { extents: extents.clone() }, Formula::default());
+        let (own, mut formula) = (Space::new(&op.loops(ir), Alignment::default()), Formula::default());
         let inputs: Vec<Node> = accesses.inputs.iter().map(|input| formula.read(ir, input)).collect();
         let mut sides = factors(ir, &mut formula, op, &IndexExpr::point(&extents), &inputs)?;
         let only = |[this, other]: [Node; 2]| -> Vec<usize> {
@@ -107,22 +110,44 @@ impl Loops {
         }
         let mut axes = vec![only(sides), only([sides[1], sides[0]]), (rank..extents.len()).collect(), Vec::new()];
         for (loops, factor) in axes.iter_mut().zip([sides[0], sides[1], sides[0]]) {
-            if let Some((_, position)) = formula.reads(factor).max_by_key(|(_, position)| position.terms().len()) {
-                loops.sort_by_key(|&axis| -own.stride(position, axis));
+            if let Some(read) =
+                formula.reads(factor).max_by_key(|read| read.position.terms().len() + read.dynamic.len())
+            {
+                loops.sort_by_key(|&axis| -own.stride(ir, read, axis));
             }
+        }
+        for loops in &mut axes[..DEPTH] {
+            keep_one_kind(loops, &extents);
         }
         let batches: Vec<usize> = (0..rank).filter(|axis| !axes.iter().any(|loops| loops.contains(axis))).collect();
         axes.extend(batches.into_iter().map(|axis| vec![axis]));
 
-        let (mut space, mut point) = (Space { extents: Vec::new() }, vec![IndexExpr::default(); extents.len()]);
+        let (mut lengths, mut point) = (Vec::new(), vec![IndexExpr::default(); extents.len()]);
         for (axis, loops) in axes.iter().enumerate() {
             let shape: Vec<i64> = loops.iter().map(|&own| extents[own]).collect();
-            space.extents.push(shape.iter().product());
-            let indices = IndexExpr::var(axis, space.extents[axis]).delinearize(&shape);
+            let (length, indices) = match shape[..] {
+                [extent] => (own.extent(loops[0]), vec![IndexExpr::var(axis, extent)]),
+                _ if shape.contains(&DYNAMIC) => return None,
+                _ => {
+                    let length = shape.iter().product();
+                    (Extent::Fixed(length), IndexExpr::var(axis, length).delinearize(&shape))
+                }
+            };
+            lengths.push(length);
             loops.iter().zip(indices).for_each(|(&own, index)| point[own] = index);
         }
-        Some(Self { space, point })
+        let alignment = Alignment { sizes: aligned.to_vec(), multiple: VECTOR_BYTES / bytes_of(formula.ty(sides[0])) };
+        Some(Self { space: Space::new(&lengths, alignment), point })
     }
+}
+
+/// A dynamic loop is an axis by itself. Keeps the fixed loops if they can fill a tile, and else the last dynamic one.
+fn keep_one_kind(loops: &mut Vec<usize>, extents: &[i64]) {
+    let (dynamic, fixed): (Vec<usize>, Vec<usize>) = loops.iter().partition(|&&own| extents[own] == DYNAMIC);
+    *loops = match dynamic.last() {
+        Some(&last) if fixed.iter().map(|&own| extents[own]).product::<i64>() < 128 => vec![last],
+        _ => fixed,
+    };
 }
 
 impl Product {
@@ -139,10 +164,10 @@ impl Product {
         let [lhs, rhs] = [factors, [factors[1], factors[0]]].into_iter().find(fits)?;
         let element = formula.ty(lhs);
         let operand = |node: Node, axes: [usize; 2]| {
-            let main = formula.reads(node).max_by_key(|(_, at)| axes.iter().filter(|&&axis| at.uses_var(axis)).count());
-            let grain = main.map_or(Grain { along: 1, width: 1 }, |(tensor, position)| {
-                let read_bytes = ir.ty(tensor).element_or_self(ir).byte_width(ir).unwrap_or(1) as i64;
-                space.grain(position, axes, bytes_of(element).max(read_bytes))
+            let main = formula.reads(node).max_by_key(|read| axes.iter().filter(|&&axis| read.uses_var(axis)).count());
+            let grain = main.map_or(Grain { along: 1, width: 1 }, |read| {
+                let read_bytes = ir.ty(read.source).element_or_self(ir).byte_width(ir).unwrap_or(1) as i64;
+                space.grain(ir, read, axes, bytes_of(element).max(read_bytes))
             });
             Operand { node, axes, grain }
         };
@@ -171,20 +196,17 @@ impl Product {
 }
 
 impl Operand {
-    /// The tensor and the position in it, if the operand is read as it is.
-    pub(super) fn plain<'f>(&self, formula: &'f Formula) -> Option<(Value, &'f IndexExpr)> {
-        match formula.term(self.node) {
-            Term::Read(tensor, position) => Some((*tensor, position)),
-            _ => None,
-        }
+    /// The access, if the operand is read as it is.
+    pub(super) fn plain<'f>(&self, formula: &'f Formula) -> Option<&'f Access> {
+        if let Term::Read(access) = formula.term(self.node) { Some(access) } else { None }
     }
 }
 
 impl Contraction {
     /// The contraction that an op is, if tiles suit it. A matrix by a vector is only a reduction.
-    pub(super) fn of(ir: &Ir, op: MapReduce) -> Option<Self> {
+    pub(super) fn of(ir: &Ir, op: MapReduce, aligned: &[Value]) -> Option<Self> {
         let accesses = sums_products(ir, op).then(|| Accesses::of(ir, op).ok())??;
-        let Loops { space, point } = Loops::of(ir, op, &accesses, false)?;
+        let Loops { space, point } = Loops::of(ir, op, &accesses, false, aligned)?;
         let [rows, columns, depth] = [ROW, COLUMN, DEPTH].map(|axis| space.extents[axis]);
         if rows.min(columns) < 2 || rows.min(16) * columns.min(16) < 32 || depth < 8 {
             return None;

@@ -196,7 +196,8 @@ pub(super) fn choose_split(contraction: &Contraction) -> Option<Split> {
         Tiling::fastest(contraction, unit, parts).1 + if parts > 1 { merging } else { 0.0 }
     };
     let candidates = (1..=MULTIPROCESSORS.min(depth / (8 * GRANULE))).map(|parts| (parts, cycles(parts)));
-    let (parts, _) = candidates.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(parts, _)| parts > 1)?;
+    let (parts, _) =
+        candidates.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(parts, _)| parts > 1 && !space.is_dynamic())?;
     Some(Split { parts, length: depth / parts / GRANULE * GRANULE, parts_innermost: false })
 }
 

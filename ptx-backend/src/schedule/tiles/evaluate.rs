@@ -9,11 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::code::Code;
 use super::formula::{Formula, Node, Term, inputs};
-use super::space::{BATCH, Point};
+use super::space::{BATCH, Point, Space};
 use crate::schedule::traffic::runs;
 
 /// The values of nodes at some points of one batch. A node is computed once for the points that it cannot tell apart.
 pub(super) struct Evaluation<'f> {
+    space: &'f Space,
     formula: &'f Formula,
     points: Vec<Point>,
     /// For each point, a number for its index along each axis.
@@ -22,14 +23,14 @@ pub(super) struct Evaluation<'f> {
 }
 
 impl<'f> Evaluation<'f> {
-    pub(super) fn new(formula: &'f Formula, points: Vec<Point>) -> Self {
+    pub(super) fn new((space, formula): (&'f Space, &'f Formula), points: Vec<Point>) -> Self {
         let mut numbers: FxHashMap<&IndexExpr, usize> = FxHashMap::default();
         let mut number_of = |index| {
             let next = numbers.len();
             *numbers.entry(index).or_insert(next)
         };
         let coordinates = points.iter().map(|point| std::array::from_fn(|axis| number_of(&point[axis]))).collect();
-        Self { formula, points, coordinates, values: FxHashMap::default() }
+        Self { space, formula, points, coordinates, values: FxHashMap::default() }
     }
 
     /// Supplies a node's value at each point.
@@ -82,7 +83,11 @@ impl<'f> Evaluation<'f> {
                 Some(constant) => copy(code, constant, &[]).into_iter().collect(),
                 None => vec![value],
             },
-            Term::Read(buffer, position) => load(code, *buffer, &at(position)),
+            Term::Read(access) => {
+                let at_point = |&point: &usize| self.space.position(code, access, &self.points[point]);
+                let positions: Vec<IndexExpr> = points.iter().map(at_point).collect();
+                load(code, access.source, &positions)
+            }
             Term::Index(index) => {
                 let typed = |index: &IndexExpr| {
                     let value = code.value(index);

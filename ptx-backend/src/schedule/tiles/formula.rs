@@ -24,8 +24,8 @@ pub(super) enum Term {
     Given(usize),
     /// A value from outside the ops.
     Outer(Value),
-    /// The element of a tensor at a position.
-    Read(Value, IndexExpr),
+    /// An element of a tensor.
+    Read(Access),
     /// An integer that is affine in the axes.
     Index(IndexExpr),
     /// Whether such an integer is at least 0.
@@ -147,9 +147,9 @@ impl Formula {
     }
 
     /// The reads that a node is computed from.
-    pub(super) fn reads(&self, root: Node) -> impl Iterator<Item = (Value, &IndexExpr)> {
+    pub(super) fn reads(&self, root: Node) -> impl Iterator<Item = &Access> {
         self.slice(&[root], |_| false).into_iter().filter_map(|node| match self.term(node) {
-            Term::Read(tensor, position) => Some((*tensor, position)),
+            Term::Read(access) => Some(access),
             _ => None,
         })
     }
@@ -160,7 +160,10 @@ impl Formula {
         }
         let node = Node(self.entries.len());
         let variables = match &term {
-            Term::Read(_, index) | Term::Index(index) | Term::NonNegative(index) => variables_of(index),
+            Term::Read(access) => {
+                access.dynamic.iter().fold(variables_of(&access.position), |all, axis| all | 1 << axis)
+            }
+            Term::Index(index) | Term::NonNegative(index) => variables_of(index),
             _ => 0,
         };
         self.entries.push(Entry { term, ty, variables, givens: 0 });
@@ -188,7 +191,7 @@ impl Formula {
 
     pub(super) fn read(&mut self, ir: &Ir, access: &Access) -> Node {
         match ir.ty(access.source).element(ir) {
-            Some(element) => self.add(Term::Read(access.source, access.position.clone()), element),
+            Some(element) => self.add(Term::Read(access.clone()), element),
             None => self.add(Term::Outer(access.source), ir.ty(access.source)),
         }
     }

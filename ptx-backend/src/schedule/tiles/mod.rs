@@ -20,9 +20,9 @@ mod shared;
 mod space;
 mod staging;
 
-use ptxir_core::{Builder, Ir, Op, Result, Value, View, remark};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, Value, View, remark};
 use ptxir_dialects::ptx::Arch;
-use ptxir_dialects::tensor::MapReduce;
+use ptxir_dialects::tensor::{Extent, MapReduce};
 use ptxir_passes::Pass;
 use ptxir_passes::transforms::LoopInvariantCodeMotion;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,7 +32,9 @@ use self::code::Code;
 use self::contraction::Contraction;
 use self::cost::Tiling;
 use self::hopper::{AttentionPipeline, MatmulPipeline};
+use self::space::{Alignment, Space};
 use super::{Geometry, ScheduleKernels, Split};
+use crate::access::Accesses;
 
 /// What a tiled kernel computes.
 pub(super) enum Tiled {
@@ -47,8 +49,8 @@ pub(crate) fn claim(ir: &Ir, ops: &[MapReduce]) -> Vec<Vec<MapReduce>> {
         if claimed.contains(&op) {
             continue;
         }
-        let set = Attention::ending_in(ir, op).map(|attention| attention.ops);
-        let set = set.or_else(|| Contraction::of(ir, op).map(|_| vec![op]));
+        let set = Attention::ending_in(ir, op, &[]).map(|attention| attention.ops);
+        let set = set.or_else(|| Contraction::of(ir, op, &[]).map(|_| vec![op]));
         claimed.extend(set.iter().flatten().copied());
         sets.extend(set);
     }
@@ -58,16 +60,52 @@ pub(crate) fn claim(ir: &Ir, ops: &[MapReduce]) -> Vec<Vec<MapReduce>> {
 
 /// How to cut up the reduction of an op that [`claim`] gave alone, if at all.
 pub(crate) fn choose_split(ir: &Ir, op: MapReduce) -> Option<Split> {
-    cost::choose_split(&Contraction::of(ir, op)?)
+    cost::choose_split(&Contraction::of(ir, op, &[])?)
+}
+
+/// The sizes of the last axes of the tensors that some ops have in memory.
+fn innermost_sizes(ir: &Ir, ops: &[MapReduce]) -> Vec<Value> {
+    let is_in_memory = |tensor: Value| ir.producer(tensor).is_none_or(|op: MapReduce| ops.last() == Some(&op));
+    let mut sizes = Vec::new();
+    for (op, accesses) in ops.iter().filter_map(|&op| Some((op, Accesses::of(ir, op).ok()?))) {
+        for access in accesses.reads().chain(&accesses.results).filter(|access| is_in_memory(access.source)) {
+            let last = ir.ty(access.source).shape(ir).and_then(|shape| shape.iter().rfind(|&&extent| extent != 1));
+            if let (Some(&DYNAMIC), Some(&own)) = (last, access.dynamic.last())
+                && let Extent::Dynamic(size) = op.loops(ir)[own]
+                && !sizes.contains(&size)
+            {
+                sizes.push(size);
+            }
+        }
+    }
+    sizes
 }
 
 impl Tiled {
-    /// What the ops of a kernel are, if [`claim`] gave them.
-    pub(super) fn of(ir: &Ir, ops: &[MapReduce]) -> Option<Self> {
+    /// What the ops of a kernel are, if [`claim`] gave them. `is_aligned` is for the version that may assume more.
+    pub(super) fn of(ir: &Ir, ops: &[MapReduce], is_aligned: bool) -> Option<Self> {
+        let aligned = if is_aligned { innermost_sizes(ir, ops) } else { Vec::new() };
         match ops {
-            &[op] => Some(Self::Contraction(Box::new(Contraction::of(ir, op)?))),
-            _ => Some(Self::Attention(Box::new(Attention::ending_in(ir, *ops.last()?)?))),
+            &[op] => Some(Self::Contraction(Box::new(Contraction::of(ir, op, &aligned)?))),
+            _ => Some(Self::Attention(Box::new(Attention::ending_in(ir, *ops.last()?, &aligned)?))),
         }
+    }
+
+    fn space(&self) -> &Space {
+        match self {
+            Self::Contraction(contraction) => &contraction.space,
+            Self::Attention(attention) => &attention.output.space,
+        }
+    }
+
+    /// The sizes that it assumes to be multiples of [`width`](Self::width).
+    pub(super) fn aligned(&self) -> Vec<Value> {
+        self.space().alignment.sizes.clone()
+    }
+
+    pub(super) fn width(&self) -> i64 {
+        let Alignment { sizes, multiple } = &self.space().alignment;
+        if sizes.is_empty() { 1 } else { *multiple }
     }
 
     /// Writes the code of a kernel, whose tensors have become memrefs, before its terminator.

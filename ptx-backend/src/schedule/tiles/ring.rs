@@ -18,6 +18,8 @@ pub(super) struct Ring<'c> {
     /// The point at which the tiles of trip 0 start, and how far along the depth each trip moves.
     pub(super) origin: Point,
     pub(super) stride: i64,
+    /// How many trips cover the depth.
+    pub(super) trips: IndexExpr,
 }
 
 impl Ring<'_> {
@@ -49,16 +51,15 @@ impl Ring<'_> {
         origin
     }
 
-    /// Starts to bring the tiles of a trip to a stage, as one group of copies. The loop has up to `trips` trips, or
-    /// only those below `end`.
+    /// Starts to bring the tiles of a trip to a stage, as one group of copies. The loop may stop early, at `end`.
     pub(super) fn request(
         &self,
         code: &mut Code,
         trip: IndexExpr,
-        (trips, end): (i64, Option<&IndexExpr>),
+        end: Option<&IndexExpr>,
         stage: Value,
     ) -> Vec<InFlight<'_>> {
-        let bounded = code.bound(trip.clone(), trips);
+        let bounded = code.bound(trip.clone(), &self.trips);
         let is_wanted = end.map(|end| code.is_non_negative(&(end.clone() - &trip + -1))).or(bounded.in_range);
         let origin = self.origin_of(&bounded.index);
         let in_flight = self.stagings.iter().filter_map(|it| it.start(code, &origin, stage, is_wanted)).collect();
@@ -67,11 +68,14 @@ impl Ring<'_> {
     }
 
     /// Fills all stages but the last, from trip `first` on.
-    pub(super) fn prime(&self, code: &mut Code, first: &IndexExpr, trips: (i64, Option<&IndexExpr>)) {
-        for number in 0..self.stages - 1 {
-            let stage = self.stage(code, number);
-            self.request(code, first.clone() + number, trips, stage).into_iter().for_each(|tile| tile.finish(code));
-        }
+    pub(super) fn prime(&self, code: &mut Code, first: &IndexExpr, end: Option<&IndexExpr>) {
+        let has_depth = code.is_below(&0.into(), self.trips.clone());
+        code.only_if(has_depth, |code| {
+            for number in 0..self.stages - 1 {
+                let stage = self.stage(code, number);
+                self.request(code, first.clone() + number, end, stage).into_iter().for_each(|tile| tile.finish(code));
+            }
+        });
     }
 
     /// Waits until every thread can read the earliest tiles that are on their way, and has read all before them.

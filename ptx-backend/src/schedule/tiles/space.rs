@@ -1,11 +1,19 @@
 //! The axes that a tiled kernel's loops are sorted into.
 
 use ptxir_core::affine::IndexExpr;
+use ptxir_core::{DYNAMIC, Ir, Value};
+use ptxir_dialects::tensor::Extent;
 
 use super::code::Code;
 use super::layout::{Cell, Layout, VECTOR_BYTES, step};
+use crate::access::Access;
+use crate::digits::{Arithmetic, Digits};
 use crate::schedule::indices::Bounded;
+use crate::schedule::sizes::Typical;
 use crate::schedule::traffic::Run;
+
+/// What a size that is known only at run time is taken to be, when choices are made.
+pub(super) const TYPICAL_SIZE: i64 = 1024;
 
 /// The variable for the loops that only the left factor reads. In an attention, the queries.
 pub(super) const ROW: usize = 0;
@@ -23,8 +31,19 @@ pub(super) type Point = Vec<IndexExpr>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Space {
-    /// Of each axis.
+    /// Of each axis. A dynamic one has [`TYPICAL_SIZE`], so code is written from [`Space::length`].
     pub(super) extents: Vec<i64>,
+    /// The size of each axis that is dynamic.
+    sizes: Vec<Option<Value>>,
+    pub(super) alignment: Alignment,
+}
+
+/// What a kernel may assume of its sizes, because it is launched only then.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Alignment {
+    pub(super) sizes: Vec<Value>,
+    /// A power of two that divides them.
+    pub(super) multiple: i64,
 }
 
 /// How a plane of two axes lies in a tensor.
@@ -41,39 +60,122 @@ pub(super) struct Placed {
     /// Past an edge, a point repeats one inside.
     pub(super) points: Vec<Point>,
     /// For each point and each of the two axes, whether it is inside, unless it always is.
-    pub(super) inside: Vec<[Option<ptxir_core::Value>; 2]>,
+    pub(super) inside: Vec<[Option<Value>; 2]>,
+}
+
+/// Stands a new variable for each product with a size, so that only what the alignment promises can be proved.
+struct Unknown<'a> {
+    space: &'a Space,
+    products: Vec<(IndexExpr, Value)>,
+}
+
+impl Arithmetic for Unknown<'_> {
+    fn multiply(&mut self, factor: &IndexExpr, size: Value) -> IndexExpr {
+        let product = (factor.clone(), size);
+        let number = self.products.iter().position(|known| *known == product).unwrap_or(self.products.len());
+        self.products.extend((number == self.products.len()).then_some(product));
+        IndexExpr::var(self.space.extents.len() + number, DYNAMIC) * self.space.alignment.of(size)
+    }
+
+    fn divide(&mut self, _: &IndexExpr, _: Value, _: i64) -> (IndexExpr, IndexExpr) {
+        unreachable!("a position is a sum of products")
+    }
+}
+
+impl Alignment {
+    fn of(&self, size: Value) -> i64 {
+        if self.sizes.contains(&size) { self.multiple } else { 1 }
+    }
 }
 
 impl Space {
+    pub(super) fn new(axes: &[Extent], alignment: Alignment) -> Self {
+        let parts = |axis: &Extent| match *axis {
+            Extent::Fixed(extent) => (extent, None),
+            Extent::Dynamic(size) => (TYPICAL_SIZE, Some(size)),
+        };
+        let (extents, sizes) = axes.iter().map(parts).unzip();
+        Self { extents, sizes, alignment }
+    }
+
+    pub(super) fn is_dynamic(&self) -> bool {
+        self.sizes.iter().any(Option::is_some)
+    }
+
+    pub(super) fn extent(&self, axis: usize) -> Extent {
+        self.sizes[axis].map_or(Extent::Fixed(self.extents[axis]), Extent::Dynamic)
+    }
+
+    pub(super) fn variable(&self, axis: usize) -> IndexExpr {
+        IndexExpr::var(axis, if self.sizes[axis].is_some() { DYNAMIC } else { self.extents[axis] })
+    }
+
+    /// The greatest power of two that is known to divide the length of an axis.
+    pub(super) fn multiple(&self, axis: usize) -> i64 {
+        self.sizes[axis].map_or(1 << self.extents[axis].trailing_zeros(), |size| self.alignment.of(size))
+    }
+
+    pub(super) fn length(&self, code: &mut Code, axis: usize) -> IndexExpr {
+        match self.extent(axis) {
+            Extent::Fixed(extent) => extent.into(),
+            Extent::Dynamic(size) => code.at_run_time(&self.alignment).multiply(&1.into(), size),
+        }
+    }
+
+    /// How many tiles with this side cover an axis.
+    pub(super) fn tiles(&self, code: &mut Code, axis: usize, side: i64) -> IndexExpr {
+        (self.length(code, axis) + (side - 1)).floor_div(side)
+    }
+
     pub(super) fn batches(&self) -> i64 {
         self.extents[BATCH..].iter().product()
     }
 
     /// The first point of a numbered batch.
-    pub(super) fn start_of(&self, batch: &IndexExpr) -> Point {
-        [vec![0.into(); BATCH], batch.delinearize(&self.extents[BATCH..])].concat()
+    pub(super) fn start_of(&self, code: &mut Code, batch: &IndexExpr) -> Point {
+        let lengths: Vec<IndexExpr> = (BATCH..self.extents.len()).map(|axis| self.length(code, axis)).collect();
+        [vec![0.into(); BATCH], code.digits(batch, &lengths)].concat()
     }
 
-    /// How far a position moves with the first step along an axis. It only guides choices: a wide access is proved.
-    pub(super) fn stride(&self, position: &IndexExpr, axis: usize) -> i64 {
-        let at =
-            |index: i64| (0..self.extents.len()).map(|own| if own == axis { index } else { 0 }).collect::<Vec<_>>();
-        (position.evaluate(&at(1)) - position.evaluate(&at(0))).abs()
+    fn position_by(&self, arithmetic: &mut impl Arithmetic, shape: &[i64], access: &Access, at: &Point) -> IndexExpr {
+        let sizes: Vec<Value> = access.dynamic.iter().filter_map(|&axis| self.sizes[axis]).collect();
+        access.position_at(arithmetic, &Digits::of(&Extent::list(shape, &sizes)), at)
     }
 
-    pub(super) fn grain(&self, position: &IndexExpr, axes: [usize; 2], element_bytes: i64) -> Grain {
-        let [first, second] = axes.map(|axis| Some(self.stride(position, axis)).filter(|&stride| stride > 0));
-        let along = usize::from(second.unwrap_or(i64::MAX) <= first.unwrap_or(i64::MAX));
-        let (axis, extent) = (axes[along], self.extents[axes[along]]);
-        let is_run = |width: i64| {
-            let mut point = IndexExpr::point(&self.extents);
-            let at_lane = |lane| {
-                point[axis] = IndexExpr::var(axis, extent / width) * width + lane;
-                position.substitute(&point)
-            };
-            extent % width == 0 && Run::of(&(0..width).map(at_lane).collect::<Vec<_>>()) == Some(Run::Rising)
+    /// Where in its tensor an access is at a point.
+    pub(super) fn position(&self, code: &mut Code, access: &Access, point: &Point) -> IndexExpr {
+        if access.dynamic.is_empty() {
+            return access.position.substitute(point);
+        }
+        let shape = shape_of(&code.b, access).to_vec();
+        self.position_by(&mut code.at_run_time(&self.alignment), &shape, access, point)
+    }
+
+    /// How far an access moves with the first step along an axis. It only guides choices: a wide access is proved.
+    pub(super) fn stride(&self, ir: &Ir, access: &Access, axis: usize) -> i64 {
+        let at = |index: i64| {
+            let point = (0..self.extents.len()).map(|own| if own == axis { index } else { 0 }.into()).collect();
+            let typical = &mut Typical { size: TYPICAL_SIZE, aligned: &[] };
+            self.position_by(typical, shape_of(ir, access), access, &point).offset()
         };
-        let mut width = (VECTOR_BYTES / element_bytes).min(8);
+        (at(1) - at(0)).abs()
+    }
+
+    pub(super) fn grain(&self, ir: &Ir, access: &Access, axes: [usize; 2], element_bytes: i64) -> Grain {
+        let [first, second] = axes.map(|axis| Some(self.stride(ir, access, axis)).filter(|&stride| stride > 0));
+        let along = usize::from(second.unwrap_or(i64::MAX) <= first.unwrap_or(i64::MAX));
+        let axis = axes[along];
+        let is_run = |width: i64| {
+            let mut point: Point = (0..self.extents.len()).map(|axis| self.variable(axis)).collect();
+            let (vectors, mut unknown) =
+                (point[axis].range().end() / width + 1, Unknown { space: self, products: Vec::new() });
+            let at_lane = |lane| {
+                point[axis] = IndexExpr::var(axis, vectors) * width + lane;
+                self.position_by(&mut unknown, shape_of(ir, access), access, &point)
+            };
+            Run::of(&(0..width).map(at_lane).collect::<Vec<_>>()) == Some(Run::Rising)
+        };
+        let mut width = (VECTOR_BYTES / element_bytes).min(8).min(self.multiple(axis));
         while width > 1 && !is_run(width) {
             width /= 2;
         }
@@ -97,7 +199,8 @@ impl Space {
             let first = cell[side] - lane;
             let found = known[side].iter().position(|(at, _)| *at == first).unwrap_or_else(|| {
                 let index = origin[axes[side]].clone() + &own[side] + first;
-                known[side].push((first, code.bound(index.floor_div(width), self.extents[axes[side]] / width)));
+                let vectors = self.length(code, axes[side]).floor_div(width);
+                known[side].push((first, code.bound(index.floor_div(width), &vectors)));
                 known[side].len() - 1
             });
             let vector = &known[side][found].1;
@@ -113,4 +216,8 @@ impl Space {
         let (points, inside) = layout.cells().map(place).unzip();
         Placed { points, inside }
     }
+}
+
+fn shape_of<'i>(ir: &'i Ir, access: &Access) -> &'i [i64] {
+    ir.ty(access.source).shape(ir).unwrap_or(&[])
 }

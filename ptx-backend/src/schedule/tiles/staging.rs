@@ -73,8 +73,8 @@ impl<'c> Staging<'c> {
         let Placed { points, inside } = self.space.place(code, &self.carriers, origin, axes, grain);
         let copied =
             self.operand.plain(self.formula).filter(|_| is_copied(self.formula, self.operand, self.tile.along));
-        let Some((tensor, position)) = copied else {
-            let mut evaluation = Evaluation::new(self.formula, points);
+        let Some(access) = copied else {
+            let mut evaluation = Evaluation::new((self.space, self.formula), points);
             evaluation.prefetch(code, node);
             return Some(InFlight { staging: self, evaluation, inside, start });
         };
@@ -82,10 +82,11 @@ impl<'c> Staging<'c> {
         let (thread, element_bytes) = (code.thread.clone(), bytes_of(self.tile.element));
         let is_owner = code.is_owner(&self.carriers, &thread);
         let (guard, bytes) = (both(&mut code.b, is_owner, is_wanted), grain.width * element_bytes);
-        let buffer = AddressOf::emit(&mut code.b, tensor);
+        let buffer = AddressOf::emit(&mut code.b, access.source);
         let mut window = self.tile.window(code, start, &self.carriers, &thread);
         for (cell, slots) in self.carriers.vectors(grain.along, grain.width) {
-            let (offset, displacement) = code.offset(&position.substitute(&points[slots[0]]));
+            let position = self.space.position(code, access, &points[slots[0]]);
+            let (offset, displacement) = code.offset(&position);
             let (global, global_offset) = global_address(code, buffer, (offset, displacement), element_bytes);
             let (shared, shared_offset) = window.address(code, cell);
             let present = inside[slots[0]][1].map(|inside| {

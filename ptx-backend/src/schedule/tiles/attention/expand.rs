@@ -1,15 +1,15 @@
 //! Finds the ops between two contractions, and writes them all as one formula over the axes of the second.
 
 use ptxir_core::affine::IndexExpr;
-use ptxir_core::{Attr, Ir, Op, Value, View};
+use ptxir_core::{Attr, DYNAMIC, Ir, Op, Value, View};
 use ptxir_dialects::arith::{AddF, AddI, AndI, MaxNumF, MaximumF, MinNumF, MinimumF, OrI};
-use ptxir_dialects::tensor::MapReduce;
+use ptxir_dialects::tensor::{Extent, MapReduce, fixed_part};
 use rustc_hash::FxHashMap;
 
 use crate::access::{Access, Accesses};
 use crate::schedule::tiles::contraction::{Contraction, Loops, Product, factors, sums_products};
 use crate::schedule::tiles::formula::{Formula, Node, Term};
-use crate::schedule::tiles::space::{COLUMN, DEPTH, HEAD, ROW, Space};
+use crate::schedule::tiles::space::{BATCH, COLUMN, DEPTH, HEAD, ROW, Space};
 
 /// Bounds the search, which starts anew from every contraction.
 const MOST_VISITED: usize = 32;
@@ -32,18 +32,25 @@ pub(super) struct Expanded {
     pub(super) output: Contraction,
 }
 
-fn points(extents: &[i64]) -> Option<i64> {
-    extents.iter().try_fold(1, |count: i64, &extent| count.checked_mul(extent).filter(|_| extent > 0))
+/// The number of points in a box: that of its fixed part, and how many dynamic extents it has.
+fn points(extents: &[i64]) -> Option<(i64, usize)> {
+    let fixed = fixed_part(extents).into_iter().try_fold(1, i64::checked_mul).filter(|&count| count > 0)?;
+    Some((fixed, extents.iter().filter(|&&extent| extent == DYNAMIC).count()))
 }
 
-/// The latest contraction with a result for each query and key, and all ops on the ways from it to `last`, in order.
-fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Option<Vec<MapReduce>> {
-    let rows = space.batches() * space.extents[ROW];
-    let cells = Some(rows * space.extents[DEPTH]);
-    let is_between = |op: MapReduce| [cells, Some(rows)].contains(&points(&op.extents(ir)));
+/// The same for some axes.
+fn points_of(space: &Space, axes: impl IntoIterator<Item = usize>) -> Option<(i64, usize)> {
+    points(&Extent::split(&axes.into_iter().map(|axis| space.extent(axis)).collect::<Vec<_>>()).0)
+}
+
+/// For each contraction that has a result for each query and key: it, and all ops on the ways from it to `last`.
+fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Vec<Vec<MapReduce>> {
+    let row_axes = || (BATCH..space.extents.len()).chain([ROW]);
+    let (rows, cells) = (points_of(space, row_axes()), points_of(space, row_axes().chain([DEPTH])));
+    let is_between = |op: MapReduce| [cells, rows].contains(&points(&op.extents(ir)));
     let (mut visited, mut next) = (vec![last], 0);
     while let Some(&op) = visited.get(next) {
-        let sources = if op == last || is_between(op) { ir.operands(op) } else { &[] };
+        let sources = if op == last || is_between(op) { op.sources(ir) } else { &[] };
         for producer in sources.iter().filter_map(|&source| ir.producer::<MapReduce>(source)) {
             if !visited.contains(&producer) && visited.len() < MOST_VISITED {
                 visited.push(producer);
@@ -53,37 +60,44 @@ fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Option<Vec<MapReduce>
     }
     visited.retain(|&op| ir.parent_block(op) == ir.parent_block(last));
     visited.sort_by(|a, b| ir.is_before(b.op(), a.op()).cmp(&ir.is_before(a.op(), b.op())));
-    let is_scores = |&op: &MapReduce| op != last && points(op.parallel(ir)) == cells && sums_products(ir, op);
-    let first = visited.iter().rposition(is_scores)?;
-    let mut ops = vec![visited[first]];
-    for &op in &visited[first + 1..] {
-        if ir.operands(op).iter().any(|&source| ir.producer(source).is_some_and(|it| ops.contains(&it))) {
-            ops.push(op);
+
+    let from = |first: usize| {
+        let mut ops = vec![visited[first]];
+        for &op in &visited[first + 1..] {
+            if op.sources(ir).iter().any(|&source| ir.producer(source).is_some_and(|it| ops.contains(&it))) {
+                ops.push(op);
+            }
         }
-    }
-    let is_private = |&op: &MapReduce| {
-        let mut users = op.results(ir).flat_map(|result| ir.users(result));
-        ir.is_effect_free(op.op()) && users.all(|user| ops.iter().any(|own| own.op() == user))
+        let is_private = |&op: &MapReduce| {
+            let mut users = op.results(ir).flat_map(|result| ir.users(result));
+            ir.is_effect_free(op.op()) && users.all(|user| ops.iter().any(|own| own.op() == user))
+        };
+        let (_, inner) = ops.split_last().filter(|(end, inner)| **end == last && inner.len() > 1)?;
+        (inner.iter().all(is_private) && inner[1..].iter().all(|&op| is_between(op))).then_some(ops)
     };
-    let (_, inner) = ops.split_last().filter(|(end, inner)| **end == last && inner.len() > 1)?;
-    (inner.iter().all(is_private) && inner[1..].iter().all(|&op| is_between(op))).then_some(ops)
+    let is_scores = |&first: &usize| points(visited[first].parallel(ir)) == cells && sums_products(ir, visited[first]);
+    (0..visited.len()).rev().filter(is_scores).filter_map(from).collect()
 }
 
 impl Expanded {
-    /// With `is_swapped`, the weights are the right factor of `last`.
-    pub(super) fn of(ir: &Ir, last: MapReduce, is_swapped: bool) -> Option<Self> {
-        let accesses = sums_products(ir, last).then(|| Accesses::of(ir, last).ok())??;
-        let mut loops = Loops::of(ir, last, &accesses, is_swapped)?;
-        let ops = ops_between(ir, last, &loops.space)?;
-        loops.space.extents[HEAD] = points(ops[0].reduction(ir))?;
+    /// Each way to see `last` as the end of an attention. With `is_swapped`, the weights are its right factor.
+    pub(super) fn all(ir: &Ir, last: MapReduce, is_swapped: bool, aligned: &[Value]) -> Vec<Self> {
+        let accesses = sums_products(ir, last).then(|| Accesses::of(ir, last).ok()).flatten();
+        let loops = accesses.as_ref().and_then(|accesses| Loops::of(ir, last, accesses, is_swapped, aligned));
+        let Some((accesses, loops)) = accesses.zip(loops) else { return Vec::new() };
+        let candidates = ops_between(ir, last, &loops.space).into_iter();
+        candidates.filter_map(|ops| Self::of(ir, ops, &accesses.at(&loops.point), loops.clone())).collect()
+    }
 
+    fn of(ir: &Ir, ops: Vec<MapReduce>, accesses: &Accesses, mut loops: Loops) -> Option<Self> {
+        let (head, 0) = points(ops[0].reduction(ir))? else { return None };
+        loops.space.extents[HEAD] = head;
         let (formula, known, folds) = Default::default();
         let mut expander = Expander { ir, ops: &ops, space: &loops.space, formula, known, scores: None, folds };
-        let accesses = accesses.at(&loops.point);
         let (inputs, extras) = (expander.read_all(&accesses.inputs)?, expander.read_all(&accesses.extras)?);
         expander.read_outer(&accesses.inits)?;
         let Expander { formula, scores, folds, .. } = expander;
-        let output = Contraction::assemble(ir, last, loops, formula, &inputs, &extras)?;
+        let output = Contraction::assemble(ir, *ops.last()?, loops, formula, &inputs, &extras)?;
         Some(Self { ops, scores: scores?, folds, output })
     }
 }
@@ -117,7 +131,10 @@ impl Expander<'_> {
         let ir = self.ir;
         let Some(op) = self.member(access.source) else { return Some(self.formula.read(ir, access)) };
         let own = Accesses::of(ir, op).ok()?;
-        let key = (op, own.written(access.source)?.position.invert(op.parallel(ir), &access.position)?);
+        let written = own.written(access.source)?;
+        let mut point = written.position.invert(&fixed_part(op.parallel(ir)), &access.position)?;
+        written.dynamic.iter().zip(&access.dynamic).for_each(|(&own, &axis)| point[own] = self.space.variable(axis));
+        let key = (op, point);
         if !self.known.contains_key(&key) {
             let results = self.results(op, &own, &key.1)?;
             self.known.insert(key.clone(), results);
@@ -128,7 +145,13 @@ impl Expander<'_> {
     fn results(&mut self, op: MapReduce, own: &Accesses, parallel: &[IndexExpr]) -> Option<Vec<Node>> {
         let ir = self.ir;
         let axis = if op == self.ops[0] { HEAD } else { DEPTH };
-        let reduction = IndexExpr::var(axis, self.space.extents[axis]).delinearize(op.reduction(ir));
+        let reduction = match op.reduction(ir) {
+            [] => Vec::new(),
+            loops if points(loops) != points_of(self.space, [axis]) => return None,
+            [_] => vec![self.space.variable(axis)],
+            loops if loops.contains(&DYNAMIC) => return None,
+            loops => self.space.variable(axis).delinearize(loops),
+        };
         let point = [parallel, &reduction].concat();
         let accesses = own.at(&point);
         let mut arguments = match () {
@@ -153,7 +176,7 @@ impl Expander<'_> {
 
     fn add_folds(&mut self, op: MapReduce, accesses: &Accesses, point: &[IndexExpr]) -> Option<Vec<Node>> {
         let ir = self.ir;
-        op.merge_block(ir).filter(|_| points(op.reduction(ir)) == Some(self.space.extents[DEPTH]))?;
+        op.merge_block(ir)?;
         let (inputs, inits) = (self.read_all(&accesses.inputs)?, self.read_outer(&accesses.inits)?);
         let formula = &mut self.formula;
         let running: Vec<Node> =

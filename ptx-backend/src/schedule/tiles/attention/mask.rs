@@ -2,10 +2,8 @@
 
 use ptxir_core::affine::IndexExpr;
 use ptxir_core::constraints::AttrClass;
-use ptxir_core::{Ir, Op, Type, Value};
-use ptxir_dialects::arith::{
-    self, AddF, AndI, CmpF, DivF, FastMath, FloatPredicate, MaxSI, MinSI, MulF, OrI, Select, XOrI,
-};
+use ptxir_core::{Ir, Op, Value};
+use ptxir_dialects::arith::{AddF, AndI, CmpF, DivF, FastMath, FloatPredicate, MaxSI, MinSI, MulF, OrI, Select, XOrI};
 use ptxir_dialects::math::Fma;
 
 use super::{Attention, Role, uncast};
@@ -68,7 +66,12 @@ fn conditions(ir: &Ir, formula: &Formula, score: Node) -> Vec<IndexExpr> {
 pub(super) fn visible_tiles(code: &mut Code, attention: &Attention, origin: &Point, shape: Cell) -> Option<[Value; 2]> {
     let unmasked = unmasked_tiles(code, attention, origin, shape)?;
     let is_tainted = is_tainted(code, attention, origin, shape[1], Some(unmasked));
-    Some(all_if(code, is_tainted, unmasked, ceil_div(attention.output.space.extents[DEPTH], shape[1])))
+    let tiles = attention.output.space.tiles(code, DEPTH, shape[1]);
+    Some(all_if(code, is_tainted, unmasked, tiles))
+}
+
+fn whole_range(code: &mut Code, tiles: &IndexExpr) -> [Value; 2] {
+    [code.wide(&0.into()), code.wide(tiles)]
 }
 
 /// A range of tiles, or all `tiles` if there is a condition and it holds.
@@ -76,10 +79,10 @@ pub(in crate::schedule::tiles) fn all_if(
     code: &mut Code,
     condition: Option<Value>,
     range: [Value; 2],
-    tiles: i64,
+    tiles: impl Into<IndexExpr>,
 ) -> [Value; 2] {
     let Some(condition) = condition else { return range };
-    let all = [0, tiles].map(|bound| arith::int(&mut code.b, Type::I64, bound));
+    let all = whole_range(code, &tiles.into());
     [0, 1].map(|side| Select::emit(&mut code.b, condition, all[side], range[side]))
 }
 
@@ -92,13 +95,16 @@ pub(in crate::schedule::tiles) fn unmasked_tiles(
 ) -> Option<[Value; 2]> {
     let Attention { output, weight, folds, .. } = attention;
     let (space, formula) = (&output.space, &output.formula);
-    let tiles = ceil_div(space.extents[DEPTH], keys);
-    if tiles == 1 || !weight.factors.is_empty() || folds.iter().any(|(_, role)| *role == Role::Plain) {
+    let tiles = space.tiles(code, DEPTH, keys);
+    if tiles.as_constant() == Some(1)
+        || !weight.factors.is_empty()
+        || folds.iter().any(|(_, role)| *role == Role::Plain)
+    {
         return None;
     }
-    let (key, mut any_query) = (IndexExpr::var(DEPTH, space.extents[DEPTH]), origin.clone());
+    let (key, mut any_query) = (space.variable(DEPTH), origin.clone());
     any_query[ROW] = origin[ROW].clone() + &IndexExpr::var(usize::MAX, queries);
-    let all = [0, tiles].map(|bound| arith::int(&mut code.b, Type::I64, bound));
+    let all = whole_range(code, &tiles);
     let mut visible = all;
     for condition in conditions(&code.b, formula, weight.score) {
         let rest = [-1, 1].map(|sign| (sign, condition.clone() - &(key.clone() * sign)));
@@ -106,8 +112,7 @@ pub(in crate::schedule::tiles) fn unmasked_tiles(
         let rest = rest.substitute(&any_query);
         let by_query = terms_where(&rest, |term| term.uses_var(usize::MAX));
         let most = rest - &by_query + *by_query.range().end();
-        let tile = code.value(&if sign < 0 { most.floor_div(keys) + 1 } else { (most * -1).floor_div(keys) });
-        let tile = code.convert(tile, Type::I64);
+        let tile = code.wide(&if sign < 0 { most.floor_div(keys) + 1 } else { (most * -1).floor_div(keys) });
         let tile = MaxSI::emit(&mut code.b, tile, all[0]);
         let tile = MinSI::emit(&mut code.b, tile, all[1]);
         let (side, tighter) = if sign < 0 { (1, MinSI::emit as fn(&mut _, _, _) -> _) } else { (0, MaxSI::emit as _) };
@@ -130,10 +135,10 @@ pub(in crate::schedule::tiles) fn is_tainted(
     if sum.is_some_and(|sum| excludes_nan(&code.b, sum)) {
         return None;
     }
-    let tiles = ceil_div(attention.output.space.extents[DEPTH], keys);
-    let all = [0, tiles].map(|bound| arith::int(&mut code.b, Type::I64, bound));
+    let tiles = attention.output.space.tiles(code, DEPTH, keys);
+    let all = whole_range(code, &tiles);
     let mut hidden = visited.map_or(vec![all], |[first, end]| vec![[all[0], first], [end, all[1]]]);
-    hidden.retain(|&[first, end]| code.b.constant_int(first) != code.b.constant_int(end));
+    hidden.retain(|&[first, end]| first != end);
     Some(has_non_finite_values(code, attention, origin, keys, &hidden))
 }
 
@@ -152,7 +157,7 @@ fn has_non_finite_values(
     let length = (SCANNED_VECTORS * grain.width * code.threads / columns).max(grain.width);
     let shape = [columns, length];
     let layout = Layout::blocked(shape, grain.along, grain.width, shape[grain.along], code.threads);
-    let (zero, tiles) = (code.zero(formula.ty(node)), ceil_div(space.extents[DEPTH], keys));
+    let (zero, tiles) = (code.zero(formula.ty(node)), *space.tiles(code, DEPTH, keys).range().end());
     let mut probe = zero;
     for range in ranges {
         let [first, end] = range.map(|tile| code.narrowed(tile, tiles + 1) * keys);
@@ -161,7 +166,7 @@ fn has_non_finite_values(
             let mut origin = origin.clone();
             origin[DEPTH] = trip * length;
             let points = space.place(code, &layout, &origin, axes, grain).points;
-            let values = Evaluation::new(formula, points).values(code, node);
+            let values = Evaluation::new((space, formula), points).values(code, node);
             vec![values.into_iter().fold(probe[0], |probe, value| Fma::emit(&mut code.b, value, zero, probe))]
         })[0];
     }

@@ -10,7 +10,7 @@ mod softmax;
 mod stream;
 mod tiling;
 
-use ptxir_core::{Ir, Op, Trait};
+use ptxir_core::{Ir, Op, Trait, Value};
 use ptxir_dialects::arith::{AddF, DivF, ExtF, MaxNumF, MaximumF, MulF, Select, SubF, TruncF};
 use ptxir_dialects::math::Exp;
 use ptxir_dialects::tensor::MapReduce;
@@ -149,12 +149,14 @@ fn handover(ir: &Ir, output: &Contraction) -> Option<Node> {
 impl Attention {
     /// Whether a score reads memory that changes along a row.
     pub(super) fn has_bias(&self) -> bool {
-        self.output.formula.reads(self.weight.score).any(|(_, at)| at.uses_var(DEPTH))
+        self.output.formula.reads(self.weight.score).any(|read| read.uses_var(DEPTH))
     }
 
     /// The attention that ends in this op, if there is one and streaming suits it.
-    pub(super) fn ending_in(ir: &Ir, last: MapReduce) -> Option<Self> {
-        [false, true].into_iter().find_map(|is_swapped| Self::new(ir, Expanded::of(ir, last, is_swapped)?))
+    pub(super) fn ending_in(ir: &Ir, last: MapReduce, aligned: &[Value]) -> Option<Self> {
+        let mut candidates =
+            [false, true].into_iter().flat_map(|is_swapped| Expanded::all(ir, last, is_swapped, aligned));
+        candidates.find_map(|expanded| Self::new(ir, expanded))
     }
 
     fn new(ir: &Ir, Expanded { ops, scores, folds, mut output }: Expanded) -> Option<Self> {

@@ -73,7 +73,7 @@ impl<'a> Softmax<'a> {
 
     fn place(&self, code: &mut Code, layout: &Layout, origin: &Point, axis: usize) -> Placed {
         let space = &self.attention.output.space;
-        let width = layout.vector_width(1, 4).min(1 << space.extents[axis].trailing_zeros());
+        let width = layout.vector_width(1, 4).min(space.multiple(axis));
         space.place(code, layout, origin, [ROW, axis], Grain { along: 1, width })
     }
 
@@ -112,10 +112,11 @@ impl<'a> Softmax<'a> {
         state: &mut [Value],
         outputs: &mut [Value],
     ) -> Vec<Value> {
-        let Attention { scores: product, output: Contraction { formula, .. }, weight, folds, .. } = self.attention;
+        let Attention { scores: product, output: Contraction { space, formula, .. }, weight, folds, .. } =
+            self.attention;
         let ty = product.sum_type();
         let Placed { points, inside } = self.place(code, self.scores, origin, DEPTH);
-        let mut evaluation = Evaluation::new(formula, points);
+        let mut evaluation = Evaluation::new((space, formula), points);
         product.complete(code, formula, &mut evaluation, sums);
         let mut unless_past = |code: &mut Code, node: Node, neutral: Value| -> Vec<Value> {
             let values = evaluation.values(code, node);
@@ -167,18 +168,18 @@ impl<'a> Softmax<'a> {
         state: &mut [Value],
         mut outputs: Vec<Value>,
     ) -> Vec<Value> {
-        let Attention { weighted, output: Contraction { formula, product, .. }, .. } = self.attention;
+        let Attention { weighted, output: Contraction { space, formula, product, .. }, .. } = self.attention;
         let (slots, Placed { points, .. }) = (self.slots(self.outputs), self.place(code, self.outputs, origin, COLUMN));
         let mut totals = vec![outputs.clone(); self.attention.folds.len()];
         for (row, slots) in self.split(state).zip(&slots) {
-            let mut evaluation = Evaluation::new(formula, vec![points[slots[0]].clone()]);
+            let mut evaluation = Evaluation::new((space, formula), vec![points[slots[0]].clone()]);
             *row.sum = self.across_lanes(code, *row.sum, |code, a, b| AddF::emit(&mut code.b, a, b));
             for (totals, total) in totals.iter_mut().zip(self.complete_folds(code, &mut evaluation, &row)) {
                 slots.iter().for_each(|&slot| totals[slot] = total);
             }
             self.scale_row(code, &mut evaluation, &row, slots, &mut outputs);
         }
-        let mut evaluation = Evaluation::new(formula, points);
+        let mut evaluation = Evaluation::new((space, formula), points);
         self.attention.folds.iter().zip(totals).for_each(|((fold, _), totals)| evaluation.give(fold.total, totals));
         weighted.complete(code, formula, &mut evaluation, outputs);
         let handed_over = evaluation.values(code, product.total);
@@ -196,7 +197,14 @@ impl<'a> Softmax<'a> {
     fn to_shift(&self, code: &mut Code, at: &mut Evaluation, row: &Row, shift: Node) -> Value {
         let shift = self.row_value(code, at, shift);
         let difference = SubF::emit(&mut code.b, *row.maximum, shift);
-        Exp::emit(&mut code.b, difference)
+        let scale = Exp::emit(&mut code.b, difference);
+        self.unless_keyless(code, scale)
+    }
+
+    /// A scale, or zero if there turn out to be no keys, and so only empty sums.
+    fn unless_keyless(&self, code: &mut Code, scale: Value) -> Value {
+        let (keys, zero) = (self.attention.output.space.length(code, DEPTH), code.zero(code.b.ty(scale)));
+        code.is_below(&0.into(), keys).map_or(scale, |has_keys| Select::emit(&mut code.b, has_keys, scale, zero))
     }
 
     /// The results that the program's own reductions have for a row.
@@ -245,6 +253,7 @@ impl<'a> Softmax<'a> {
                 }
             };
         }
+        let scale = self.unless_keyless(code, scale);
         slots.iter().for_each(|&slot| outputs[slot] = MulF::emit(&mut code.b, outputs[slot], scale));
     }
 }

@@ -3,17 +3,17 @@
 use ptxir_core::Value;
 use ptxir_core::affine::IndexExpr;
 use ptxir_dialects::arith::AddI;
-use ptxir_dialects::ptx::{DynamicShared, SpecialRegister};
+use ptxir_dialects::ptx::DynamicShared;
 
 use super::Attention;
 use super::mask::visible_tiles;
 use super::softmax::Softmax;
 use super::tiling::{AttentionTiling, WARPS};
 use crate::schedule::Geometry;
-use crate::schedule::layout::ceil_div;
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::contraction::Operand;
 use crate::schedule::tiles::epilogue::{self, Scratch};
+use crate::schedule::tiles::matmul::grid;
 use crate::schedule::tiles::multiplier::Multiplier;
 use crate::schedule::tiles::ring::Ring;
 use crate::schedule::tiles::shared::{SharedTile, bytes_of};
@@ -28,11 +28,10 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
     let softmax = Softmax::new(attention, &first.sums, &second.sums);
 
     // Under a causal mask the last queries have the most to do, so they start first.
-    let row_tiles = ceil_div(space.extents[ROW], queries);
-    let blocks = space.batches() * row_tiles;
-    let block = code.special(SpecialRegister::CtaidX, blocks);
-    let mut origin = space.start_of(&block.floor_div(row_tiles));
-    origin[ROW] = code.opaque(&(block.modulo(row_tiles) * -1 + (row_tiles - 1))) * queries;
+    let ((geometry, block), row_tiles) = (grid(code, space, [queries, columns]), space.tiles(code, ROW, queries));
+    let (batch, from_last) = code.divide_count(&block, &row_tiles);
+    let (mut origin, trips) = (space.start_of(code, &batch), space.tiles(code, DEPTH, keys));
+    origin[ROW] = code.opaque(&(row_tiles - &from_last + -1)) * queries;
 
     // Shared memory holds the queries, the weights unless they can stay in registers, and the ring.
     let staging = |multiplier: &Multiplier, side: usize, operand, shape, offset| {
@@ -49,16 +48,17 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
     let of_values = staging(&second, 1, &weighted.operands[1], [columns, keys], of_keys.tile.end());
     let (start, offset) = (DynamicShared::emit(&mut code.b), code.int(ring_offset));
     let ring_start = AddI::emit(&mut code.b, start, offset);
-    let ring = Ring { stagings: [of_keys, of_values], stages, start: ring_start, origin, stride: keys };
+    let ring = Ring { stagings: [of_keys, of_values], stages, start: ring_start, origin, stride: keys, trips };
 
     if let Some(tile) = own.start(code, &ring.origin, start, None) {
         tile.finish(code);
     }
-    let tiles = ceil_div(space.extents[DEPTH], keys);
+    let tiles = *ring.trips.range().end();
     let visible = visible_tiles(code, attention, &ring.origin, [queries, keys]);
-    let [begin, end] = visible.map_or([0.into(), tiles.into()], |range| range.map(|it| code.narrowed(it, tiles + 1)));
-    let trips = (tiles, visible.is_some().then_some(&end));
-    ring.prime(code, &begin, trips);
+    let [begin, end] =
+        visible.map_or([0.into(), ring.trips.clone()], |range| range.map(|it| code.narrowed(it, tiles + 1)));
+    let early_end = visible.is_some().then_some(&end);
+    ring.prime(code, &begin, early_end);
 
     let zero = code.zero(scores.sum_type());
     let (count, state) = (second.sums.slot_count(), softmax.start(code));
@@ -68,7 +68,7 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
         let (outputs, [full, empty, state @ ..]) = carried.split_at_mut(count) else { unreachable!("all are carried") };
         let ([of_keys, of_values], stage) = (&ring.stagings, *full);
         ring.wait(code);
-        let in_flight = ring.request(code, trip.clone() + (stages - 1), trips, *empty);
+        let in_flight = ring.request(code, trip.clone() + (stages - 1), early_end, *empty);
 
         let mut sums = vec![zero; first.sums.slot_count()];
         first.accumulate(code, &mut sums, [space.extents[HEAD], keys], |code, depth| {
@@ -101,5 +101,5 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
     let least = queries * columns * bytes_of(scores.sum_type()) / 2;
     let scratch = Scratch { start, bytes: least.max(ring_offset + ring.bytes()) };
     epilogue::store(code, output, &ring.origin, (&second.sums, &outputs), scratch);
-    Geometry { blocks, threads: code.threads, shared_bytes: scratch.bytes, ..Default::default() }
+    Geometry { shared_bytes: scratch.bytes, ..geometry }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ptxir_dialects::tensor::Extent;
+
 use super::Attention;
 use crate::ScheduleKernels;
 use crate::schedule::layout::{MULTIPROCESSORS, WARP, ceil_div, power_of_two_above};
@@ -34,7 +36,8 @@ impl AttentionTiling {
         let space = &attention.output.space;
         let is_lopsided = space.batches() * space.extents[ROW] < 1024 && space.extents[DEPTH] > 2048;
         let has_matrices = [ROW, COLUMN, DEPTH, HEAD].iter().all(|&axis| space.extents[axis] > 1);
-        let is_narrow = space.extents[HEAD].max(space.extents[COLUMN]) <= 256;
+        let is_narrow =
+            space.extents[HEAD].max(space.extents[COLUMN]) <= 256 && matches!(space.extent(COLUMN), Extent::Fixed(_));
         has_matrices && is_narrow && !is_lopsided && Self::first_fitting(attention, false).is_some()
     }
 

@@ -152,7 +152,7 @@ impl<'a> AttentionPipeline<'a> {
         let place = is_even.map_or(forth, |is_even| Select::emit(&mut code.b, is_even, forth, back));
         let from_last = pair * (2 * parts) + &code.variable(place, 2 * parts);
         let tile = code.value(&(from_last * -1 + (parts * self.rounds - 1)));
-        let mut origin = self.attention.output.space.start_of(&block.floor_div(parts));
+        let mut origin = self.attention.output.space.start_of(code, &block.floor_div(parts));
         origin[ROW] = code.narrowed(tile, parts * self.rounds) * self.shape[0];
         origin
     }

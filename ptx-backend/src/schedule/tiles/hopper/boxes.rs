@@ -64,8 +64,12 @@ impl Boxes {
         if !matches!(element, Type::F16 | Type::BF16) {
             return Err("its factors are not 'f16' or 'bf16'".to_owned());
         }
-        let plain = operand.plain(&within.formula).filter(|&(tensor, _)| ir.defining_op(tensor).is_none());
-        let (tensor, position) = plain.ok_or("a factor is computed on its way")?;
+        if within.space.is_dynamic() {
+            return Err("a size is known only at run time".to_owned());
+        }
+        let plain = operand.plain(&within.formula).filter(|read| ir.defining_op(read.source).is_none());
+        let read = plain.ok_or("a factor is computed on its way")?;
+        let (tensor, position) = (read.source, &read.position);
 
         // Each of the two axes becomes a number of units, and a new variable within one.
         let (mut point, mut sides) = (IndexExpr::point(extents), Vec::new());

@@ -138,7 +138,8 @@ impl<'c> MatmulPipeline<'c> {
             let (first, rounds) = (code.value(&block), code.value(&round));
             let skipped = MulI::emit(&mut code.b, rounds, stride);
             let number = AddI::emit(&mut code.b, first, skipped);
-            let origin = tile_origin(space, self.shape, &code.variable(number, tiles));
+            let number = code.variable(number, tiles);
+            let origin = tile_origin(code, space, self.shape, &number);
             // Only the stage and the parity of its phase matter.
             let before = code.opaque(&(round * self.trips()).modulo(2 * self.stages));
             visit(code, origin, before);
