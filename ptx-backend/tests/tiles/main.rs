@@ -4,3 +4,4 @@ mod attention;
 mod hopper;
 mod products;
 mod program;
+mod random;

@@ -149,7 +149,11 @@ impl Tiled {
                 attention::emit(&mut Code::new(Builder::before(ir, end), tiling.threads(), outputs), attention, &tiling)
             }
         };
-        LoopInvariantCodeMotion::default().run(ir, kernel.op())?;
-        Ok(geometry)
+        // What moves is the schedule's own arithmetic, which is no news to the program's author.
+        let wanted_remarks = ir.wants_remarks();
+        ir.set_wants_remarks(false);
+        let hoisted = LoopInvariantCodeMotion::default().run(ir, kernel.op());
+        ir.set_wants_remarks(wanted_remarks);
+        hoisted.map(|()| geometry)
     }
 }

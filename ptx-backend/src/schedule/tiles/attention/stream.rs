@@ -3,7 +3,7 @@
 use ptxir_core::Value;
 use ptxir_core::affine::IndexExpr;
 use ptxir_dialects::arith::AddI;
-use ptxir_dialects::ptx::DynamicShared;
+use ptxir_dialects::ptx::{CpAsyncCommit, DynamicShared};
 
 use super::Attention;
 use super::mask::visible_tiles;
@@ -53,6 +53,7 @@ pub(in crate::schedule::tiles) fn emit(code: &mut Code, attention: &Attention, t
     if let Some(tile) = own.start(code, &ring.origin, start, None) {
         tile.finish(code);
     }
+    CpAsyncCommit::build(&mut code.b);
     let tiles = *ring.trips.range().end();
     let visible = visible_tiles(code, attention, &ring.origin, [queries, keys]);
     let [begin, end] =
