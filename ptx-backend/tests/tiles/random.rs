@@ -67,6 +67,8 @@ fn attentions() {
         let query = pick(rng, &["b i d", "i b d", "b d i"]);
         let [key, value, result] = ["bjd", "bje", "bie"].map(|loops| shuffled(rng, &[loops]));
         let mut attention = Attention::of(program, [query, &key, &value, &result], pick(rng, &[F16, BF16, F32, F64]));
-        attention.mask(pick(rng, &["%shown = arith.constant true", CAUSAL, WINDOW, LATE])).softmax().check();
+        // A mask that hides everything is folded, and leaves no attention.
+        let late = if i > 70 { LATE } else { CAUSAL };
+        attention.mask(pick(rng, &["%shown = arith.constant true", CAUSAL, WINDOW, late])).softmax().check();
     });
 }
