@@ -61,6 +61,7 @@ class Case:
     tiles: Sequence[str] = ()  # flags for --sweep
     tolerance: float | None = None  # for a program that rounds on the way
     prepare: Callable[[list[torch.Tensor]], None] | None = None  # changes the random inputs
+    passes: int = 1  # how often a memory-bound program moves as many bytes as its arguments and result hold
 
 
 def rmsnorm(x: torch.Tensor, gain: torch.Tensor) -> torch.Tensor:
@@ -69,6 +70,14 @@ def rmsnorm(x: torch.Tensor, gain: torch.Tensor) -> torch.Tensor:
 
 def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
     return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+
+def jacobi(x: torch.Tensor) -> torch.Tensor:
+    a, b = x.clone(), x.clone()
+    for _ in range(2 * JACOBI_STEPS):
+        b[1:-1, 1:-1] = 0.2 * (a[1:-1, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:] + a[2:, 1:-1] + a[:-2, 1:-1])
+        a, b = b, a
+    return a
 
 
 def gpt2(ids: torch.Tensor, tokens: torch.Tensor, positions: torch.Tensor, *weights: torch.Tensor) -> torch.Tensor:
@@ -106,6 +115,7 @@ def product(name: str, dtype: torch.dtype, share: float) -> Case:
 
 
 N = 4096
+JACOBI_STEPS = 4
 LAYERS, WIDTH, CONTEXT, VOCABULARY = 12, 768, 1024, 50257
 PRODUCT_FLAGS = [f"--tile={tile}" for tile in PRODUCT_TILES]
 ATTENTION_FLAGS = [f"--attention-tile={tile}" for tile in ATTENTION_TILES]
@@ -150,6 +160,16 @@ CASES = [
         tolerance=4e-2,
         prepare=initialize_gpt2,
     ),
+    Case(
+        "affine_gemm",
+        lambda a, b, c: torch.addmm(c, a, b, beta=1.25, alpha=1.5),
+        torch.float32,
+        [(N, N)] * 3,
+        targets=[("eager", 0.75)],
+        flops=2 * N**3,
+        tiles=PRODUCT_FLAGS,
+    ),
+    Case("affine_jacobi_2d", jacobi, torch.float32, [(8192, 8192)], [("compile", 1.0)], passes=2 + 2 * JACOBI_STEPS),
 ]
 
 
@@ -247,7 +267,7 @@ class Trial:
         return time_torch(lambda: function(*self.inputs), self.runs)
 
     def moved_bytes(self) -> int:
-        return int(sum(map(math.prod, [*self.case.shapes, self.exact.shape])) * self.case.dtype.itemsize)
+        return int(sum(map(math.prod, [*self.case.shapes, self.exact.shape])) * self.case.dtype.itemsize * self.case.passes)
 
     def rate(self, milliseconds: float) -> str:
         if self.case.flops:

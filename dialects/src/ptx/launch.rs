@@ -92,8 +92,9 @@ fn verify_callee(op: Op, ir: &Ir, symbols: &mut SymbolTables) -> Result<()> {
     let apply = Apply::unchecked(op);
     let name = apply.callee(ir);
     let callee = symbols.lookup(ir, op, name).and_then(|callee| ir.cast::<Func>(callee));
+    let callee = callee.filter(|callee| callee.entry(ir).is_some());
     let (inputs, results) =
-        callee.ok_or_else(|| ir.error(op, format_args!("names no function: '{name}'")))?.signature(ir);
+        callee.ok_or_else(|| ir.error(op, format_args!("names no function with a body: '{name}'")))?.signature(ir);
     let fits = |wanted: &[ptxir_core::Type], given: &[Value]| {
         let elements = wanted.iter().map(|ty| ty.element_or_self(ir));
         elements.eq(given.iter().map(|&value| ir.ty(value).element_or_self(ir)))

@@ -24,7 +24,7 @@ pub(super) fn allocate(b: &mut Builder, ty: Type, extents: &[Value]) -> Value {
 }
 
 /// Loops from 0 to each extent, the first outermost. `body` is given the counters.
-pub(super) fn repeat(b: &mut Builder, extents: &[Value], is_parallel: bool, body: impl FnOnce(&mut Builder, &[Value])) {
+pub(crate) fn repeat(b: &mut Builder, extents: &[Value], is_parallel: bool, body: impl FnOnce(&mut Builder, &[Value])) {
     fold(b, extents, is_parallel, &[], |b, point, _| {
         body(b, point);
         Vec::new()
@@ -82,7 +82,7 @@ pub(super) fn copy(b: &mut Builder, source: Value, target: Value, are_apart: boo
 }
 
 /// A row-major copy.
-pub(super) fn duplicate(b: &mut Builder, source: Value) -> Value {
+pub(crate) fn duplicate(b: &mut Builder, source: Value) -> Value {
     let extents = extents(b, source);
     generate(b, b.ty(source), &extents, |b, cell| Load::emit(b, source, cell))
 }

@@ -9,13 +9,14 @@ mod composite;
 mod flow;
 mod functions;
 mod memrefs;
+mod parts;
 mod structured;
 mod tensors;
 
-pub(crate) use arrays::{extents, zero};
+pub(crate) use arrays::{duplicate, extents, repeat, zero};
 use ptxir_core::builtin::Module;
 use ptxir_core::{Builder, Ir, Op, Result, SymbolTable, Trait, Type, TypeKind, Value, View, Visibility, ensure};
-use ptxir_dialects::func::Func;
+use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::{memref, ptx, tensor};
 use ptxir_passes::conversions::Linearize;
 use ptxir_passes::transforms::{Inline, SymbolDce};
@@ -52,16 +53,18 @@ impl Pass for Bufferize {
         }
         functions::make_calls_direct(ir, module);
         Inline::default().run(ir, module)?;
+        let parts = parts::outline_runs(ir, module, host)?;
+        Inline::default().run(ir, module)?;
         SymbolDce::default().run(ir, module)?;
 
         mark_tensor_arguments(ir, host);
-        let all = hosts(ir, module);
+        let all: Vec<Func> = hosts(ir, module).into_iter().filter(|func| !parts.contains(func)).collect();
         let mut symbols = SymbolTable::new(ir, module);
         for &func in &all {
             check_types(ir, func)?;
             let movable = movable_uses(ir, func);
             let tensors = use_memref_types(ir, func);
-            Bufferizer { symbols: &mut symbols, func, tensors, movable }.run(ir)?;
+            Bufferizer { symbols: &mut symbols, parts: &parts, func, tensors, movable }.run(ir)?;
         }
         functions::pass_globals(ir, host, &all, &mut symbols)?;
         functions::fit_boundary(ir, host)?;
@@ -142,6 +145,7 @@ fn movable_uses(ir: &Ir, func: Func) -> FxHashSet<(Op, usize)> {
 /// Rewrites the ops of one function, whose tensors already have the types of their buffers.
 struct Bufferizer<'a> {
     symbols: &'a mut SymbolTable,
+    parts: &'a [Func],
     func: Func,
     tensors: FxHashSet<Value>,
     movable: FxHashSet<(Op, usize)>,
@@ -160,6 +164,7 @@ impl Bufferizer<'_> {
             }
             let results = match op {
                 _ if let Some(results) = self.structured(b, op)? => results,
+                _ if let Some(results) = self.apply(b, op) => results,
                 _ if !on_tensors || self.flow(b, op, keeps_shapes.contains(&op)) => continue,
                 _ => self.tensor_op(b, op)?,
             };
@@ -169,6 +174,16 @@ impl Bufferizer<'_> {
             b.replace_op(op, &results);
         }
         Ok(())
+    }
+
+    /// The buffers for the results of a call, if its callee stays a function on tensors.
+    fn apply(&self, b: &mut Builder, op: Op) -> Option<Vec<Value>> {
+        let callee = b.cast::<Call>(op)?.callee(b).to_owned();
+        self.symbols.get(b, &callee).filter(|&callee| self.parts.iter().any(|part| part.op() == callee))?;
+        let outputs: Vec<Value> = b.types(b.results(op)).into_iter().map(|ty| arrays::allocate(b, ty, &[])).collect();
+        let inputs = b.operands(op).to_vec();
+        ptx::Apply::build(b, &inputs, &outputs, &callee);
+        Some(outputs)
     }
 
     /// A buffer that holds an operand of `op`, and that the op may overwrite or keep.

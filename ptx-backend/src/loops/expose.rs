@@ -23,6 +23,8 @@ pass! {
 
 /// How often one loop may be replaced by others, so that the search ends.
 const MOVE_LIMIT: usize = 8;
+/// The deepest nest that is analysed. Of a deeper one, only the inner loops are.
+const DEPTH_LIMIT: usize = 16;
 const MOST_SCRATCH_ELEMENTS: i64 = 1 << 27;
 
 impl Pass for ExposeParallelism {
@@ -69,6 +71,14 @@ impl Explorer {
     }
 
     fn nest(&self, ir: &mut Ir, op: For, moves: usize) {
+        if depth(ir, op.op()) > DEPTH_LIMIT {
+            ir.set_attr(
+                op,
+                SEQUENTIAL,
+                Some(ir.string_attr(&format!("it holds more than {DEPTH_LIMIT} levels of loops"))),
+            );
+            return self.inside(ir, op.op());
+        }
         let obstacle = match (!is_parallel(ir, op)).then(|| self.dependences.parallelism(ir, op)) {
             None | Some(Parallelism::Parallel) => return self.parallel_nest(ir, op),
             Some(Parallelism::Sequential(obstacle)) => obstacle,
@@ -180,6 +190,10 @@ impl Explorer {
             Some((loops[0], helps))
         })
     }
+}
+
+fn depth(ir: &Ir, op: Op) -> usize {
+    usize::from(ir.is::<For>(op)) + ir.children(op).map(|inner| depth(ir, inner)).max().unwrap_or(0)
 }
 
 fn indexes_memory(ir: &Ir, op: For) -> bool {

@@ -80,6 +80,13 @@ impl Linear {
         rest.plus(by, self.factor_of(value))
     }
 
+    pub(super) fn renamed(&self, rename: impl Fn(Value) -> Value) -> Self {
+        Self {
+            terms: self.terms.iter().map(|&(value, factor)| (rename(value), factor)).collect(),
+            constant: self.constant,
+        }
+    }
+
     /// A bound from above that holds in all trips of `loops`, which are given innermost first.
     pub(super) fn most(mut self, ir: &Ir, loops: impl IntoIterator<Item = Op>) -> Option<Self> {
         for op in loops {

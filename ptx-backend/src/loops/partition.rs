@@ -31,6 +31,9 @@ pass! {
 /// Less work than this takes less time than a launch.
 pub(super) const LEAST_WORK: i64 = 16;
 
+/// How many buffers the host allocates for one kernel, whose parameters may take 4 KiB.
+const MOST_HOISTED: usize = 128;
+
 pub(super) fn unmapped_host(ir: &Ir, module: Op) -> Option<Func> {
     let is_unmapped = |&func: &Func| ir.attr(func, HOST).is_some() && !ir.walk(func).any(|op| ir.is::<ptx::Launch>(op));
     hosts(ir, module).into_iter().find(is_unmapped)
@@ -164,7 +167,13 @@ impl Mapper {
         local.into_iter().for_each(|allocation| make_local(ir, allocation));
         let is_outside =
             |ir: &Ir, size: Value| !results.contains(&size) && !scope.iter().any(|&op| ir.is_defined_inside(size, op));
-        others.retain(|&op| !(ir.operands(op).iter().all(|&size| is_outside(ir, size)) && hoist(ir, op, after)));
+        let mut room = MOST_HOISTED;
+        others.retain(|&op| {
+            let is_hoisted =
+                room > 0 && ir.operands(op).iter().all(|&size| is_outside(ir, size)) && hoist(ir, op, after);
+            room -= usize::from(is_hoisted);
+            !is_hoisted
+        });
 
         let has_calls = scope.iter().flat_map(|&op| ir.walk(op)).any(|op| ir.is::<Call>(op));
         let location = ir.location(scope[0]);

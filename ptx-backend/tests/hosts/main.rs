@@ -1,4 +1,9 @@
 //! Compiles programs with run-time sizes, loops and buffers, and runs them on the simulator.
 
 mod harness;
+mod kernels;
+#[path = "../../../passes/tests/affine/nests.rs"]
+mod nests;
 mod plans;
+mod programs;
+mod random;

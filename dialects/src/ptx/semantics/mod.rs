@@ -5,17 +5,28 @@ mod threads;
 use ptxir_core::{Ir, Registry, Value, View};
 
 use self::threads::{Meeting, Thread};
-use super::{Approx, ApproxFn, BarSync, Launch, Read, ShflSync, ShuffleMode, Special, Write};
+use super::{Apply, Approx, ApproxFn, BarSync, Launch, Read, ShflSync, ShuffleMode, Special, Write};
 use crate::arith::{Meaning, Scalar};
 use crate::interpreter::{Array, Datum, Machine, Run, Semantics, require};
 
 pub(super) fn attach(registry: &mut Registry) {
-    registry.attach::<Launch>(Semantics::effect(threads::launch));
+    registry.attach::<Launch>(Semantics::effect(threads::launch)).attach::<Apply>(Semantics::nested(apply));
     registry
         .attach::<Special>(Semantics::new(|op: Special, ir, m| Ok(word(Thread::of(m)?.register(op.register(ir)), ir))));
     registry.attach::<BarSync>(Semantics::nested(barrier)).attach::<ShflSync>(Semantics::nested(shuffle));
     registry.attach::<Read>(Semantics::effect(read)).attach::<Write>(Semantics::effect(write));
     registry.attach::<Approx>(Meaning::new(approximate).approximate());
+}
+
+async fn apply(op: Apply, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datum>> {
+    let callee = m.symbol(op, op.callee(ir))?;
+    let argument = |datum: Datum| datum.array().map_or(Ok(datum.clone()), |buffer| buffer.copied().map(Datum::from));
+    let mut values = m.get_all(op.inputs(ir)).into_iter().map(argument).collect::<Run<Vec<_>>>()?;
+    m.run(ir.regions(callee)[0], &mut values).await?;
+    for (result, &output) in values.iter().zip(op.outputs(ir)) {
+        m.copy(result.array()?, m.array(output)?)?;
+    }
+    Ok(Vec::new())
 }
 
 fn word(value: i64, ir: &Ir) -> Datum {

@@ -246,3 +246,35 @@ func.func @main(%a: memref<20x20xi32>) {
   }
   return
 }
+
+// -----
+// A product of boxes inside larger buffers, one of which is a view. REMARKS: is scheduled as a reduction
+func.func @main(%a: memref<?x45xi32>, %b: memref<30x40xi32>, %c: memref<?x45xi32>, %m: index, %n: index, %k: index) {
+  %turned = memref.transpose %b (i, j) -> (j, i) : memref<30x40xi32> to memref<40x30xi32, strided<[1, 40]>>
+  affine.for %i = %m to 15 step 2 {
+    affine.for %j = 0 to affine_map<()[n] -> (n * 3 + 17)>()[%n] {
+      affine.for %l = %k to affine_map<()[k] -> (k * 9)>()[%k] {
+        %x = affine.load %a[%i + 1, %l] : memref<?x45xi32>
+        %y = affine.load %turned[%l + symbol(%m), 29 - %j] : memref<40x30xi32, strided<[1, 40]>>
+        %s = affine.load %c[%i, %j] : memref<?x45xi32>
+        %p = arith.muli %x, %y : i32
+        %t = arith.addi %s, %p : i32
+        affine.store %t, %c[%i, %j] : memref<?x45xi32>
+      }
+    }
+  }
+  return
+}
+
+// -----
+// Counts and extremes of indices, with two accumulators. REMARKS: is scheduled as a reduction
+func.func @main(%x: memref<200xindex>, %n: index) -> (index, index) {
+  %r:2 = affine.for %i = 0 to 200 iter_args(%left = %n, %least = %n) -> (index, index) {
+    %v = affine.load %x[%i] : memref<200xindex>
+    %less = arith.subi %left, %v : index
+    %w = arith.addi %v, %i : index
+    %lower = arith.minsi %least, %w : index
+    affine.yield %less, %lower : index, index
+  }
+  return %r#0, %r#1 : index, index
+}

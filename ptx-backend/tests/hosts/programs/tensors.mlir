@@ -42,7 +42,7 @@ func.func @main(%x: tensor<?xi32>, %n: tensor<i32>) -> (tensor<?xi32>, tensor<i3
 }
 
 // -----
-// An insertion must not change a value that is still in use. WARNS: in one thread
+// An insertion must not change a value that is still in use.
 func.func @main(%x: tensor<30xi32>) -> (tensor<30xi32>, tensor<30xi32>, tensor<30xi32>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -1,0 +1,64 @@
+//! Runs each program in `programs/` on the simulator and in the interpreter, and compares the two.
+//!
+//! After `WARNS:` or `REMARKS:` in a comment stands what the compiler must say. Without `WARNS:`, it may not warn.
+
+use ptx_run::{Interpreted, Simulator, Tolerance, compare, random_inputs};
+use ptxir_backend::CompileOptions;
+
+fn check_all(file: &str) {
+    for text in file.split("// -----\n") {
+        let title = text.lines().next().unwrap();
+        let mut options = CompileOptions::default();
+        options.remarks = true;
+        let program =
+            ptxir_backend::compile("test.mlir", text, &options).unwrap_or_else(|error| panic!("{title}\n{error}"));
+        let said = |severity: &str, words: &str| {
+            program.log.lines().any(|line| line.contains(severity) && line.contains(words))
+        };
+        for (key, severity) in [("WARNS: ", ": warning: "), ("REMARKS: ", ": remark: ")] {
+            let mut wanted = text.lines().filter_map(|line| line.split_once(key));
+            assert!(wanted.all(|(_, words)| said(severity, words)), "{title}\n{}", program.log);
+        }
+        assert_eq!(said(": warning: ", ""), text.contains("WARNS: "), "{title}\n{}", program.log);
+
+        let reference = Interpreted::load("test.mlir", text, None).unwrap();
+        for seed in 0..3 {
+            let inputs = random_inputs(&program.plan, seed);
+            let expected = reference.run(&inputs, &mut |warning| panic!("{title}\n{warning}")).unwrap();
+            let results = ptx_run::run(&mut Simulator::new(), &program, &inputs)
+                .unwrap_or_else(|error| panic!("{title}\n{error}"));
+            compare(&results, &expected, Tolerance::new(None, None))
+                .unwrap_or_else(|mismatch| panic!("{title}\n{mismatch}"));
+        }
+    }
+}
+
+#[test]
+fn what_is_not_parallel_runs_in_one_thread() {
+    check_all(include_str!("programs/one_thread.mlir"));
+}
+
+#[test]
+fn parallel_loops_run_in_parallel() {
+    check_all(include_str!("programs/parallel.mlir"));
+}
+
+#[test]
+fn tensors_keep_their_values_through_control_flow() {
+    check_all(include_str!("programs/tensors.mlir"));
+}
+
+#[test]
+fn endless_recursion_fails_an_assertion() {
+    let program = crate::harness::compile(
+        "func.func @main(%x: memref<i32>) {
+           %big = memref.alloca() : memref<1000000xi32>
+           %cell = memref.reinterpret_cast %big to offset: [0], sizes: [], strides: [] : memref<1000000xi32> to memref<i32>
+           call @main(%cell) : (memref<i32>) -> ()
+           return
+         }",
+    );
+    let error =
+        crate::harness::try_run(&program, &[crate::harness::scalar(ptxir_backend::plan::DType::I32, 0)]).unwrap_err();
+    assert!(error.to_string().contains("the calls and allocations of one thread take more than 32 MiB"), "{error}");
+}
