@@ -14,7 +14,9 @@ use crate::{Attr, Ir, Op, Result, Rewriter, SymbolTables, Trait, Value, View};
 
 /// Checks what the declaration cannot say. It runs once the op, its parents and all ops inside it match their
 /// declarations, so their accessors are safe to call.
-pub struct Verify(Box<dyn Fn(Op, &Ir) -> Result<()> + Send + Sync>);
+pub struct Verify(Box<Check>);
+
+type Check = dyn Fn(Op, &Ir) -> Result<()> + Send + Sync;
 
 impl Verify {
     /// The interface for a function on the op's view.

@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 use crate::definition::{EnumDef, OpDef, ParametricDef};
 use crate::{Attr, Builder, Context, Declared, Ident, Type, Value, builtin};
 
+type Materialize = fn(&mut Builder, Attr, Type) -> Option<Value>;
+
 /// What is true of a dialect as a whole.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
@@ -14,7 +16,7 @@ pub struct Dialect {
     /// The prefix of its ops' names.
     pub name: &'static str,
     /// Builds the constant that one of its ops folded to, if it can.
-    pub materialize_constant: Option<fn(&mut Builder, Attr, Type) -> Option<Value>>,
+    pub materialize_constant: Option<Materialize>,
 }
 
 impl Dialect {

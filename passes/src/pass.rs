@@ -95,6 +95,7 @@ fn first_paragraph(docs: &str) -> String {
 }
 
 /// Declares passes: for each, a public struct whose fields are its options, with `Default` and [`DeclaredPass`].
+/// Each option also has a method that sets it, as in `Tile::default().tile_sizes(vec![8, 4])`.
 ///
 /// ```
 /// # use ptxir_core::builtin::Module;
@@ -122,6 +123,16 @@ macro_rules! pass {
         pub struct $name {
             $($(#[doc = $option_doc])* pub $option: $ty,)*
         }
+
+        #[allow(dead_code, unreachable_pub)]
+        impl $name {$(
+            $(#[doc = $option_doc])*
+            #[must_use]
+            pub fn $option(mut self, value: $ty) -> Self {
+                self.$option = value;
+                self
+            }
+        )*}
 
         impl ::std::default::Default for $name {
             fn default() -> Self {

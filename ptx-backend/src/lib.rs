@@ -61,13 +61,8 @@ pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
     passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
     passes.add::<ExpandMath>().add::<HoistTensorMaps>().add::<ShareTemporaries>();
-    passes.add::<ExpandMath>().add::<HoistTensorMaps>();
-    passes
-        .add::<Bufferize>()
-        .add::<ExposeParallelism>()
-        .add::<MapLoops>()
-        .add::<InlineApplies>()
-        .add::<FlattenMemrefs>();
+    passes.add::<Bufferize>().add::<ExposeParallelism>().add::<MapLoops>();
+    passes.add::<InlineApplies>().add::<FlattenMemrefs>();
 }
 
 /// A registry with every pass of ptxir.

@@ -45,9 +45,7 @@ pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
     if options.fast_math {
         tensors.add(EnableFastMath {});
     }
-    let mut lower_indices = LowerAffine::default();
-    lower_indices.keep_loops = true;
-    tensors.add(lower_indices).add(Canonicalize::default()).add(Cse::default());
+    tensors.add(LowerAffine::default().keep_loops(true)).add(Canonicalize::default()).add(Cse::default());
     tensors.add(ConvertToMapReduce::default()).add(FuseMapReduce::default()).add(DeriveMerges::default());
 
     passes.add(crate::Bufferize {}).add(crate::ExposeParallelism {}).add(crate::MapLoops::default());
@@ -63,11 +61,9 @@ pub fn pipeline(options: &CompileOptions) -> PassManager {
     passes.add(options.schedule.clone()).add(crate::InlineApplies {});
 
     let kernels = passes.nest("func.func");
-    kernels.add(ShareTemporaries {}).add(Linearize {}).add(Cse::default()).add(ExpandMath::default());
+    kernels.add(ShareTemporaries {}).add(Linearize::default()).add(Cse::default()).add(ExpandMath::default());
     kernels.add(Canonicalize::default()).add(Cse::default());
-    let mut to_branches = ConvertScfToCf::default();
-    to_branches.only_with = Some(crate::KERNEL.to_owned());
-    kernels.add(to_branches).add(crate::FlattenMemrefs {});
+    kernels.add(ConvertScfToCf::default().only_with(Some(crate::KERNEL.to_owned()))).add(crate::FlattenMemrefs {});
 
     passes.add(crate::HoistTensorMaps {});
     passes.add(ConvertToPtx::default());

@@ -180,7 +180,8 @@ impl Subject for OpSubject {
             FormatElement::AttrDict => printer.remaining_attributes(op, " ", is_spelled, &[]),
             FormatElement::AttrDictWithKeyword => printer.remaining_attributes(op, " attributes ", is_spelled, &[]),
             FormatElement::Custom { directive, arguments } => {
-                return (Directive::of(directive).print)(&PrintedArguments { ir, op, arguments }, ir, printer);
+                (Directive::of(directive).print)(&PrintedArguments { ir, op, arguments }, ir, printer);
+                printer
             }
             _ => printer,
         };

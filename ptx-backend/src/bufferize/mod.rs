@@ -47,7 +47,7 @@ impl Pass for Bufferize {
         }
         functions::separate_entry(ir, module, host);
         for func in hosts(ir, module) {
-            Linearize {}.run(ir, func.op())?;
+            Linearize::default().run(ir, func.op())?;
             canonicalize(ir, func.op());
             branches::wrap(ir, func)?;
         }

@@ -20,7 +20,7 @@ pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
             value = cast.source(ir);
         }
         let is_computed = ir.defining_op(value).is_some_and(|op| ir.is::<MapReduce>(op) || ir.is::<Call>(op));
-        if !ir.ty(value).is_memref(ir) && !(is_computed && seen.insert(value)) {
+        if !(ir.ty(value).is_memref(ir) || is_computed && seen.insert(value)) {
             value = copy(&mut Builder::before(ir, end), value);
         }
         ir.set_operand(end, index, value);

@@ -5,6 +5,8 @@ use ptxir_core::{Builder, Type, Value};
 use ptxir_dialects::arith::{self, AddI, AndI, CmpI, DivUI, ExtSI, IntPredicate, MinSI, MulI, RemUI, ShRUI, TruncI};
 use rustc_hash::FxHashMap;
 
+type BinaryOp = fn(&mut Builder, Value, Value) -> Value;
+
 /// The variables of one kernel, and what has been computed from them.
 #[derive(Clone, Default)]
 pub(super) struct Indices {
@@ -118,13 +120,12 @@ impl Indices {
         let raised = IndexExpr::clone(dividend) + -lowest_quotient * divisor;
         let ty = if i32::try_from(divisor).is_ok() { type_for(&raised) } else { Type::I64 };
         let value = self.value_as(b, &raised, ty);
-        let (divide, operand): (fn(&mut Builder, Value, Value) -> Value, i64) =
-            match (is_quotient, divisor.count_ones()) {
-                (true, 1) => (ShRUI::emit, divisor.trailing_zeros().into()),
-                (true, _) => (DivUI::emit, divisor),
-                (false, 1) => (AndI::emit, divisor - 1),
-                (false, _) => (RemUI::emit, divisor),
-            };
+        let (divide, operand): (BinaryOp, i64) = match (is_quotient, divisor.count_ones()) {
+            (true, 1) => (ShRUI::emit, divisor.trailing_zeros().into()),
+            (true, _) => (DivUI::emit, divisor),
+            (false, 1) => (AndI::emit, divisor - 1),
+            (false, _) => (RemUI::emit, divisor),
+        };
         let operand = self.value_as(b, &operand.into(), ty);
         let result = divide(b, value, operand);
         if !is_quotient || lowest_quotient == 0 {

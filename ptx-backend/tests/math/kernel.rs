@@ -32,7 +32,7 @@ impl Kernel {
         let ir = &mut ptxir_core::Ir::new(ptxir_core::Context::new(registry));
         let go = |ir: &mut ptxir_core::Ir| {
             let m = ptxir_parser::parse(ir, "k", &t, &Default::default())?;
-            ptxir_backend::ExpandMath {}.run(ir, m)?;
+            ptxir_backend::ExpandMath::default().run(ir, m)?;
             ptxir_core::verify(ir, m)?;
             ptxir_passes::transforms::Canonicalize::default().run(ir, m)?;
             ptxir_passes::transforms::Cse::default().run(ir, m)?;

@@ -35,7 +35,7 @@ pub fn to_melior<'c>(ir: &Ir, module: Op, context: &'c melior::Context) -> Resul
     if ir.walk(module).any(|op| ir.is::<MapReduce>(op)) {
         let mut copy = Ir::new(ir.context().clone());
         let module = copy.import(ir, module);
-        ConvertMapReduceToLinalg {}.run(&mut copy, module)?;
+        ConvertMapReduceToLinalg::default().run(&mut copy, module)?;
         return to_melior(&copy, module, context);
     }
     let mut seen = HashSet::new();

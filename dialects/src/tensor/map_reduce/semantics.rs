@@ -63,7 +63,7 @@ async fn map_reduce(op: MapReduce, ir: &Ir, m: &mut Machine<'_>) -> Run<Vec<Datu
             .collect();
         results.push(Mapped::new(m.allocate(ir.ty(result), &shape)?.into(), map, &loops));
     }
-    let outer_place = std::mem::replace(m.state(), Place::default());
+    let outer_place: Place = std::mem::take(m.state());
 
     let (mut points, mut full_point, has_merge) = (Points::new(parallel), loops.clone(), op.merge_block(ir).is_some());
     while let Some(point) = points.advance() {

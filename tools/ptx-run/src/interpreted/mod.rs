@@ -45,9 +45,7 @@ impl Interpreted {
         let loaded = ptxir_parser::load(&ptxir_dialects::context(), name, text);
         let (mut ir, module) = loaded.map_err(|error| Error::Text(error.to_string()))?;
         let choose = |ir: &mut Ir| {
-            let mut select = SelectEntry::default();
-            select.name = entry.map(str::to_owned);
-            select.run(ir, module)?;
+            SelectEntry::default().name(entry.map(str::to_owned)).run(ir, module)?;
             let missing = || Diagnostic::error(ir.location(module), "there is no function to run");
             Signature::of(ir, public_functions(ir, module).next().ok_or_else(missing)?)
         };
