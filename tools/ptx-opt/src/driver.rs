@@ -122,18 +122,19 @@ impl<'a> Driver<'a> {
 
     /// Reads the op back from each of its forms, and compares the generic texts.
     fn check_round_trip(&self, ir: &Ir, root: Op) -> Result<()> {
-        let print = |ir: &Ir, op, generic| {
+        let print = |ir: &Ir, op, generic, debug_info| {
             let mut printing = PrintOptions::default();
-            (printing.generic, printing.debug_info) = (generic, true);
+            (printing.generic, printing.debug_info) = (generic, debug_info);
             ptxir_parser::print(ir, op, &printing)
         };
-        let reference = print(ir, root, true);
-        for (form, text) in [("custom", &print(ir, root, false)), ("generic", &reference)] {
+        for (form, is_generic) in [("custom", false), ("generic", true)] {
+            // The custom form leaves out some ops, such as an empty yield, and their locations with them.
+            let (text, reference) = (print(ir, root, is_generic, true), print(ir, root, true, is_generic));
             let fault = |what| Diagnostic::error(ir.location(root), format!("the {form} form {what}"));
             let mut again = Ir::new(self.context.fresh());
-            let op = ptxir_parser::parse(&mut again, "<round trip>", text, &parse_options(self.options))
+            let op = ptxir_parser::parse(&mut again, "<round trip>", &text, &parse_options(self.options))
                 .map_err(|cause| fault("does not parse").with_note(ir.location(root), cause.message))?;
-            let reread = print(&again, op, true);
+            let reread = print(&again, op, true, is_generic);
             if reread != reference {
                 let (before, after) = reference.lines().zip(reread.lines()).find(|(a, b)| a != b).unwrap_or_default();
                 let change = format!("'{:.400}' became '{:.400}'", before.trim(), after.trim());
