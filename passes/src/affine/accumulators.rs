@@ -1,7 +1,8 @@
 //! Keeping a cell that a loop updates in a carried value.
 
 use ptxir_core::{Builder, Ir, Mapping, Op, Value, View};
-use ptxir_dialects::affine::{For, Yield};
+use ptxir_dialects::affine::{self, For, Yield};
+use ptxir_dialects::memref;
 
 use super::access::{Access, is_plain, varies};
 use super::dependence::{Dependences, Obstacle, pairs};
@@ -66,11 +67,8 @@ impl Promotion {
             let arguments = b.arguments(new_block).to_vec();
             let (kept, added) = arguments.split_at(1 + own.len());
             loads.iter().zip(&results[own.len()..]).for_each(|(&load, &last)| store_back(b, load, last));
-            let mut next = move_body(&mut b.inside(new_block), block, kept);
-            let end = Yield::build(&mut b.inside(new_block), &{
-                next.extend(added);
-                next
-            });
+            let next = move_body(&mut b.inside(new_block), block, kept);
+            let end = Yield::build(&mut b.inside(new_block), &[&next[..], added].concat());
             for (position, (cell, &start)) in self.cells.iter().zip(added).enumerate() {
                 let mut current = start;
                 for &access in cell {
@@ -104,10 +102,10 @@ fn copy_out(b: &mut Builder, scope: For, op: Op, mapping: &mut Mapping) -> Op {
 }
 
 /// Stores a value in the cell that a plain load reads.
-pub(super) fn store_back(b: &mut Builder, load: Op, value: Value) {
+fn store_back(b: &mut Builder, load: Op, value: Value) {
     let (memref, indices) = (b.operands(load)[0], b.operands(load)[1..].to_vec());
-    match b.cast::<ptxir_dialects::affine::Load>(load).map(|load| load.map(b).clone()) {
-        Some(map) => _ = ptxir_dialects::affine::Store::build(b, value, memref, &indices, &map),
-        None => _ = ptxir_dialects::memref::Store::build(b, value, memref, &indices),
+    match b.cast::<affine::Load>(load).map(|load| load.map(b).clone()) {
+        Some(map) => _ = affine::Store::build(b, value, memref, &indices, &map),
+        None => _ = memref::Store::build(b, value, memref, &indices),
     }
 }

@@ -1,6 +1,6 @@
 //! Perfectly nested loops, and scanning their points in another order.
 
-use ptxir_core::{Builder, Ir, Location, Op, Value, View};
+use ptxir_core::{Builder, InsertPoint, Ir, Location, Op, Value, View};
 use ptxir_dialects::affine::{For, Yield};
 
 use super::access::is_plain;
@@ -159,10 +159,7 @@ impl Band {
         let mut known = self.known.clone();
         for Level { counter, range, .. } in levels {
             *range = range.simplified(&known);
-            known.extend(range.contains(&Expr::var(*counter)));
-            if let (2.., Ok(first)) = (range.step, range.first()) {
-                known.extend([(Expr::var(*counter) - first).modulo(range.step).equals(0)]);
-            }
+            known.extend(range.takes(&Expr::var(*counter)));
         }
     }
 
@@ -178,7 +175,7 @@ impl Band {
             let op = level.range.substitute(&|var| renamed(&made, var)).create(b, &[]);
             let block = op.block(b);
             let end = Yield::build(&mut b.inside(block), &[]);
-            b.set_point(ptxir_core::InsertPoint::Before(end.op()));
+            b.set_point(InsertPoint::Before(end.op()));
             made.push((level.counter, op.induction(b)));
             loops.push(op);
         }

@@ -2,7 +2,7 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use ptxir_core::{Builder, Ir, Mapping, Op, OpState, Result, Value, ValueDef, View, remark};
+use ptxir_core::{Builder, Ir, Mapping, Op, OpState, Result, Type, Value, ValueDef, View, remark};
 use ptxir_dialects::affine::{For, Yield};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -137,7 +137,7 @@ fn inputs(ir: &Ir, op: For, statement: Statement, is_copied: impl Fn(Op) -> bool
     (copied, inputs)
 }
 
-pub(super) fn yielded(ir: &Ir, op: For) -> &[Value] {
+fn yielded(ir: &Ir, op: For) -> &[Value] {
     ir.last_op(op.block(ir)).map_or(&[], |end| ir.operands(end))
 }
 
@@ -180,7 +180,7 @@ pub(super) fn with_inits(b: &mut Builder, op: For, inits: &[Value]) -> For {
     state.regions.push(b.new_region());
     let new = For::unchecked(b.create(&state));
     b.set_operand_group(new, 2, inits);
-    let (body, types) = (new.body(b), [&[ptxir_core::Type::INDEX], &state.result_types[..]].concat());
+    let (body, types) = (new.body(b), [&[Type::INDEX], &state.result_types[..]].concat());
     b.add_block(body, &types);
     new
 }

@@ -6,8 +6,9 @@ use ptxir_dialects::affine::{For, If, Parallel};
 use ptxir_dialects::arith::{AndI, CmpI, IntPredicate};
 use ptxir_dialects::scf;
 
-use super::index::{Condition, Index, Reader, Var, is_word, variable};
-use super::sets::{Expr, Set};
+use super::index::{Condition, Reader, Var, is_word, variable};
+use super::range::Range;
+use super::sets::Set;
 
 /// A set that holds the values of every run of the op.
 pub(super) fn domain(ir: &Ir, op: Op) -> Set<Var> {
@@ -27,40 +28,37 @@ pub(super) fn domain(ir: &Ir, op: Op) -> Set<Var> {
             let conjuncts = conjuncts(ir, test.condition(ir));
             branch(conjuncts.iter().flatten().cloned().collect(), conjuncts.iter().all(Option::is_some));
         } else {
-            for (counter, lower, upper, step) in ranges(ir, outer) {
-                let counter = variable(counter);
-                set.extend(lower.iter().map(|bound| counter.at_least(bound)));
-                set.extend(upper.iter().map(|bound| counter.below(bound)));
-                if let (Some(step @ 2..), Some(first)) = (step, lower.into_iter().reduce(Expr::max)) {
-                    set.extend([(counter - first).modulo(step).equals(0)]);
-                }
+            for (counter, range) in ranges(reader, ir, outer) {
+                set.extend(range.takes(&variable(counter)));
             }
         }
     }
     set
 }
 
-/// Each counter of a loop, with its lower bounds, its upper bounds and its step, if that is known.
-fn ranges(ir: &Ir, op: Op) -> Vec<(Value, Vec<Index>, Vec<Index>, Option<i64>)> {
-    let reader = Reader::analysing(ir);
-    let plain = |counter, lower, upper, step| {
-        (counter, reader.values(&[lower]), reader.values(&[upper]), ir.constant_int(step))
+/// Each counter of a loop, with its range. A step that is not known counts as 1, which leaves out no value.
+pub(super) fn ranges(reader: Reader, ir: &Ir, op: Op) -> Vec<(Value, Range)> {
+    let plain = |lower, upper, step| Range {
+        lower: reader.values(&[lower]),
+        upper: reader.values(&[upper]),
+        step: ir.constant_int(step).unwrap_or(1),
     };
-    let range = |(dim, &counter): (usize, &Value)| match op {
-        _ if let Some(op) = ir.cast::<For>(op) => {
-            let lower = reader.map(op.lower_map(ir), op.lower_operands(ir));
-            (counter, lower, reader.map(op.upper_map(ir), op.upper_operands(ir)), Some(op.step(ir)))
-        }
+    let range = |dim: usize| match op {
+        _ if let Some(op) = ir.cast::<For>(op) => Range {
+            lower: reader.map(op.lower_map(ir), op.lower_operands(ir)),
+            upper: reader.map(op.upper_map(ir), op.upper_operands(ir)),
+            step: op.step(ir),
+        },
         _ if let Some(op) = ir.cast::<Parallel>(op) => {
             let [lower, upper] = op.bounds(ir).map(|side| reader.map(&side.maps[dim], &side.operands));
-            (counter, lower, upper, op.steps(ir)[dim].as_int(ir))
+            Range { lower, upper, step: op.steps(ir)[dim].as_int(ir).unwrap_or(1) }
         }
         _ if let Some(op) = ir.cast::<scf::Parallel>(op) => {
-            plain(counter, op.lower(ir)[dim], op.upper(ir)[dim], op.step(ir)[dim])
+            plain(op.lower(ir)[dim], op.upper(ir)[dim], op.step(ir)[dim])
         }
-        _ => plain(counter, ir.operands(op)[0], ir.operands(op)[1], ir.operands(op)[2]),
+        _ => plain(ir.operands(op)[0], ir.operands(op)[1], ir.operands(op)[2]),
     };
-    counters(ir, op).iter().enumerate().map(range).collect()
+    counters(ir, op).iter().enumerate().map(|(dim, &counter)| (counter, range(dim))).collect()
 }
 
 /// The counters of a loop, which grow from trip to trip in lexicographic order. Other ops have none.

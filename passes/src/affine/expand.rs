@@ -182,9 +182,8 @@ impl Cell {
             };
             let range = range.map(|bound| at(&trip, bound));
             let first = range.lower.iter().cloned().reduce(Expr::max).expect("a loop has a lower bound");
-            let value = self.subscripts.iter().zip(&other.subscripts).find_map(solve).unwrap_or_else(|| first.clone());
-            conditions.extend(range.contains(&value));
-            conditions.push((&value - first).modulo(range.step).equals(0));
+            let value = self.subscripts.iter().zip(&other.subscripts).find_map(solve).unwrap_or(first);
+            conditions.extend(range.takes(&value));
             trip.push((*counter, value));
         }
         conditions

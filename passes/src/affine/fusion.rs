@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Result, Value, View, remark};
 use ptxir_dialects::affine::{For, Yield};
+use rustc_hash::FxHashSet;
 
 use super::access::Access;
 use super::dependence::{Dependence, Dependences, Obstacle, describe, pairs, require};
@@ -111,7 +112,7 @@ impl AffineLoopFusion {
     }
 
     fn is_wanted(&self, [first, second]: &[Vec<Access>; 2]) -> bool {
-        let buffers = |accesses: &[Access], writes: bool| -> rustc_hash::FxHashSet<Value> {
+        let buffers = |accesses: &[Access], writes: bool| -> FxHashSet<Value> {
             accesses.iter().filter(|access| access.writes == writes).filter_map(|access| access.buffer).collect()
         };
         let share =

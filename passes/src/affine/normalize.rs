@@ -4,7 +4,7 @@ use ptxir_core::{Ir, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Parallel};
 
 use super::dependence::Obstacle;
-use super::domain::domain;
+use super::domain::{domain, ranges};
 use super::index::{Reader, variable};
 use super::parallelize::assign_ranges;
 use super::range::{Range, redefine};
@@ -51,11 +51,9 @@ impl AffineLoopNormalize {
 
 fn normalize_parallel(ir: &mut Ir, op: Parallel) -> Result<(), Obstacle> {
     let (counters, known) = (ir.arguments(op.block(ir)).to_vec(), domain(ir, op.op()));
-    let normal = counters.iter().enumerate().map(|(dim, &counter)| {
-        let [lower, upper] = op.bounds(ir).map(|side| Reader::rewriting(ir).map(&side.maps[dim], &side.operands));
-        let step = op.steps(ir)[dim].as_int(ir).expect("the steps are verified");
-        Range { lower, upper, step }.checked()?.simplified(&known).normalized(&variable(counter))
-    });
+    let normal = ranges(Reader::rewriting(ir), ir, op.op())
+        .into_iter()
+        .map(|(counter, range)| range.checked()?.simplified(&known).normalized(&variable(counter)));
     let (ranges, values): (Vec<_>, Vec<_>) = normal.collect::<Result<_, _>>()?;
     if counters.iter().zip(&values).any(|(&counter, value)| *value != variable(counter)) {
         assign_ranges(ir, op, &ranges);

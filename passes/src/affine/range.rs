@@ -4,7 +4,7 @@ use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Type, Value, View};
 use ptxir_dialects::affine::{For, If, Yield};
 
 use super::dependence::{Obstacle, require, require_acyclic};
-use super::domain::domain;
+use super::domain::{domain, ranges};
 use super::index::{Condition, Index, Reader, Var, materialize, to_map, to_set};
 use super::sets::{Expr, Set};
 
@@ -22,10 +22,7 @@ pub(super) struct Range {
 impl Range {
     pub(super) fn of(ir: &Ir, op: For) -> Result<Self, Obstacle> {
         require_acyclic(ir, op.op())?;
-        let reader = Reader::rewriting(ir);
-        let (lower, upper) =
-            (reader.map(op.lower_map(ir), op.lower_operands(ir)), reader.map(op.upper_map(ir), op.upper_operands(ir)));
-        Self { lower, upper, step: op.step(ir) }.checked()
+        ranges(Reader::rewriting(ir), ir, op.op()).remove(0).1.checked()
     }
 
     /// The range, if it can be computed with and written.
@@ -55,6 +52,15 @@ impl Range {
             .iter()
             .map(|bound| counter.at_least(bound))
             .chain(self.upper.iter().map(|bound| counter.below(bound)))
+            .collect()
+    }
+
+    /// That a counter has this value in some trip.
+    pub(super) fn takes(&self, counter: &Index) -> Vec<Condition> {
+        let first = self.lower.iter().cloned().reduce(Expr::max).filter(|_| self.step > 1);
+        self.contains(counter)
+            .into_iter()
+            .chain(first.map(|first| (counter - first).modulo(self.step).equals(0)))
             .collect()
     }
 

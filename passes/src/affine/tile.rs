@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use ptxir_core::{Builder, Ir, Mapping, Op, Result, View, remark};
+use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Yield};
 
 use super::band::{Band, Level, continues_band, perfect_band};
@@ -158,7 +158,7 @@ fn separate(ir: &mut Ir, loops: &[For]) -> Option<()> {
     let test = create_if(b, &conditions, &[]);
     let [then_block, else_block] = [test.then_region(b), test.else_region(b)].map(|region| b.add_block(region, &[]));
     let copy = b.inside(then_block).insert_clone(points[0], &mut Mapping::new());
-    b.move_op(points[0], ptxir_core::InsertPoint::End(else_block));
+    b.move_op(points[0], InsertPoint::End(else_block));
     for block in [then_block, else_block] {
         Yield::build(&mut b.inside(block), &[]);
     }

@@ -280,7 +280,7 @@ impl Writer {
 
     fn nest(&mut self) {
         let range = self.range();
-        self.counted("", "", range, |w| match w.counters.len() < 3 && w.random.usize(..4) >= w.counters.len() + 1 {
+        self.counted("", "", range, |w| match w.counters.len() < 3 && w.random.usize(..4) > w.counters.len() {
             true => w.nest(),
             false => (0..w.pick(&[1, 1, 2, 3])).for_each(|_| w.statement()),
         });

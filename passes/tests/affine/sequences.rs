@@ -105,7 +105,10 @@ fn random_nests_keep_their_results() {
             let pipeline = step.replace('#', &random.u32(2..=4).to_string());
             let done = match step {
                 _ if ir.walk(module).count() > LARGEST => break,
-                REVERSE => Ok(reverse_free_loops(&mut ir, module)),
+                REVERSE => {
+                    reverse_free_loops(&mut ir, module);
+                    Ok(())
+                }
                 _ => {
                     PassManager::parse(&format!("builtin.module({pipeline})"), &registry).unwrap().run(&mut ir, module)
                 }

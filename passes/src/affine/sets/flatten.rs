@@ -3,8 +3,6 @@
 use super::omega::{Budget, System};
 use super::{Atom, Constraint, Emptiness, Expr, Set, Variable};
 
-/// How many numbers one emptiness test may compute.
-const WORK_LIMIT: usize = 2_000_000;
 /// The search recurses along columns and clauses.
 const DEPTH_LIMIT: usize = 256;
 
@@ -22,7 +20,7 @@ struct Flat<V> {
     is_exact: bool,
 }
 
-pub(super) fn emptiness<V: Variable>(set: &Set<V>, extra: &[Constraint<V>]) -> Emptiness {
+pub(super) fn emptiness<V: Variable>(set: &Set<V>, extra: &[Constraint<V>], budget: &mut Budget) -> Emptiness {
     let mut flat = Flat { columns: Vec::new(), facts: Vec::new(), clauses: Vec::new(), is_exact: true };
     set.constraints.iter().chain(extra).for_each(|constraint| flat.add(std::slice::from_ref(constraint)));
     set.clauses.iter().for_each(|clause| flat.add(clause));
@@ -31,7 +29,7 @@ pub(super) fn emptiness<V: Variable>(set: &Set<V>, extra: &[Constraint<V>]) -> E
     }
     let mut system = System::default();
     flat.facts.iter().for_each(|fact| flat.push(&mut system, fact));
-    match flat.search(system, &flat.clauses, &mut Budget(WORK_LIMIT)) {
+    match flat.search(system, &flat.clauses, budget) {
         Some(false) => Emptiness::Empty,
         Some(true) if flat.is_exact => Emptiness::Inhabited,
         _ => Emptiness::Unknown,

@@ -18,6 +18,7 @@ mod omega;
 
 pub(crate) use expr::Atom;
 pub use expr::Expr;
+use omega::Budget;
 
 /// What may name a variable.
 pub trait Variable: Copy + PartialEq {}
@@ -122,12 +123,12 @@ impl<V: Variable> Set<V> {
 
     /// Whether there is a point. The test is exact unless it says [`Emptiness::Unknown`].
     pub fn emptiness(&self) -> Emptiness {
-        flatten::emptiness(self, &[])
+        flatten::emptiness(self, &[], &mut Budget::default())
     }
 
     /// Whether it is proved that no point meets all of these constraints.
     pub fn rules_out(&self, constraints: &[Constraint<V>]) -> bool {
-        flatten::emptiness(self, constraints) == Emptiness::Empty
+        flatten::emptiness(self, constraints, &mut Budget::default()) == Emptiness::Empty
     }
 
     /// Whether it is proved that every point meets the constraint.
@@ -135,13 +136,15 @@ impl<V: Variable> Set<V> {
         constraint.negation().all(|failure| self.rules_out(&[failure]))
     }
 
-    /// The greatest number that `expr` is proved never to be below, if that is within 2^40 of zero.
+    /// A number within 2^40 of zero that `expr` is never below: the greatest, unless a test is undecided.
     pub fn lowest(&self, expr: &Expr<V>) -> Option<i64> {
         const FAR: i64 = 1 << 40;
         if let Some(constant) = expr.as_constant() {
             return Some(constant);
         }
-        let is_bound = |bound: i64| self.rules_out(&[expr.below(bound)]);
+        // The probes share one limit on their work.
+        let budget = &mut Budget::default();
+        let mut is_bound = |bound: i64| flatten::emptiness(self, &[expr.below(bound)], budget) == Emptiness::Empty;
         let is_natural = is_bound(0);
         let away = if is_natural { 1 } else { -1 };
         if is_bound(away * FAR) == is_natural {
@@ -149,7 +152,7 @@ impl<V: Variable> Set<V> {
         }
         // Bounds are mostly small, so the search doubles outwards before it halves.
         let (mut near, mut far) = (0, away);
-        while is_bound(far) == is_natural {
+        while far.abs() < FAR && is_bound(far) == is_natural {
             (near, far) = (far, far * 2);
         }
         let (mut proved, mut refuted) = (near.min(far), near.max(far));
@@ -160,7 +163,7 @@ impl<V: Variable> Set<V> {
         Some(proved)
     }
 
-    /// The least number that `expr` is proved never to be above, if that is within 2^40 of zero.
+    /// A number that `expr` is never above, as [`lowest`](Self::lowest) finds one.
     pub fn highest(&self, expr: &Expr<V>) -> Option<i64> {
         self.lowest(&-expr.clone()).map(|lowest| -lowest)
     }

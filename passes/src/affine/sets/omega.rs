@@ -13,7 +13,14 @@ pub(super) struct System {
 }
 
 /// The numbers that may still be computed.
-pub(super) struct Budget(pub(super) usize);
+pub(super) struct Budget(usize);
+
+/// What one question may take.
+impl Default for Budget {
+    fn default() -> Self {
+        Self(2_000_000)
+    }
+}
 
 impl Budget {
     fn spend(&mut self, rows: usize, width: usize) -> Option<()> {
