@@ -147,7 +147,7 @@ CASES = [
         targets=[("eager", 0.8)],
         flops=8 * 16 * 2 * CONTEXT**2 * 64,
         tiles=ATTENTION_FLAGS,
-        tolerance=4e-2,
+        tolerance=2e-2,
     ),
     Case(
         "gpt2_small_f16",
@@ -157,7 +157,7 @@ CASES = [
         targets=[("compile", 1.0)],
         flops=2 * CONTEXT * WIDTH * (LAYERS * (12 * WIDTH + CONTEXT) + VOCABULARY),
         tiles=PRODUCT_FLAGS + ATTENTION_FLAGS,
-        tolerance=4e-2,
+        tolerance=2e-2,
         prepare=initialize_gpt2,
     ),
     Case(
