@@ -1,9 +1,11 @@
 //! Tensor copies, and the barriers in shared memory that count their bytes. All need `sm_90`.
 
-use ptxir_core::constraints::{DenseI64Array, I1, I32, I32Attr, I64Attr, RankedMemRef};
-use ptxir_core::{Ir, Op, Registry, Result, Type, TypeKind, View, ensure, op, ty};
+use ptxir_core::constraints::{DenseI64Array, I1, I32, I32Attr, I64Attr, Index, RankedMemRef};
+use ptxir_core::{DYNAMIC, Ir, Op, Registry, Result, Type, TypeKind, View, ensure, op, ty};
+use ptxir_parser::INDEX_LIST;
 
 use super::Arch;
+use crate::shaped::verify_mixed;
 
 /// The most arrivals or bytes that an mbarrier counts.
 const MOST_COUNTED: i64 = (1 << 20) - 1;
@@ -19,7 +21,7 @@ op! {
     ///
     /// Only the host can make a map: `hoist-tensor-maps` moves this op there from a kernel.
     EncodeTensorMap = "ptx.encode_tensor_map" {
-        operands: { memref: RankedMemRef },
+        operands: { memref: RankedMemRef, dynamic_dims: [Index], dynamic_strides: [Index] },
         attributes: {
             dims: DenseI64Array,
             strides: DenseI64Array,
@@ -29,7 +31,8 @@ op! {
         },
         results: { map: TensorMap },
         traits: [Pure],
-        syntax: "$memref (`offset` $offset^)? `dims` $dims `strides` $strides `box` $box_dims (`swizzle` $swizzle^)?
+        syntax: "$memref (`offset` $offset^)? `dims` custom<INDEX_LIST>($dynamic_dims, $dims)
+                 `strides` custom<INDEX_LIST>($dynamic_strides, $strides) `box` $box_dims (`swizzle` $swizzle^)?
                  attr-dict `:` type($memref) `->` type($map)",
         verify: verify_map,
     }
@@ -116,7 +119,7 @@ impl TensorMapShape<'_> {
         let is_complete = box_dims.len() == dims.len() && strides.len() + 1 == dims.len();
         expect(is_complete, "a box extent for each dimension, and a stride for all but the first")?;
         expect([1, 2, 4, 8].contains(&element_bytes), "elements of 1, 2, 4 or 8 bytes")?;
-        expect(dims.iter().all(|dim| (1..=1 << 32).contains(dim)), "extents from 1 to 2^32")?;
+        expect(dims.iter().all(|dim| (1..=1 << 31).contains(dim)), "extents from 1 to 2^31")?;
         expect(box_dims.iter().all(|dim| (1..=256).contains(dim)), "box extents from 1 to 256")?;
         let are_aligned = strides.iter().chain([&offset]).all(|bytes| (0..1 << 40).contains(bytes) && bytes % 16 == 0);
         expect(are_aligned, "an offset and strides that are multiples of 16 bytes, below 2^40")?;
@@ -137,24 +140,23 @@ fn require_target<T: View>(op: T, ir: &Ir) -> Result<()> {
 fn verify_map(op: EncodeTensorMap, ir: &Ir) -> Result<()> {
     let ty = ir.ty(op.memref(ir));
     let is_plain = matches!(ty.kind(ir), TypeKind::MemRef { layout: None, .. });
-    let (Some(element_bytes), Some(count), true) =
-        (ty.element_or_self(ir).byte_width(ir), ty.element_count(ir), is_plain)
-    else {
-        return Err(ir.error(op, "expects a row-major memref of numbers with a static shape"));
-    };
-    let element_bytes = element_bytes as i64;
-    let strides: Vec<i64> = op.strides(ir).iter().map(|stride| stride.saturating_mul(element_bytes)).collect();
-    let (offset, swizzle) = (op.offset(ir).saturating_mul(element_bytes), op.swizzle(ir));
+    let element_bytes = ty.element_or_self(ir).byte_width(ir).filter(|_| is_plain);
+    let element_bytes = element_bytes.ok_or_else(|| ir.error(op, "expects a row-major memref of numbers"))? as i64;
+    verify_mixed(ir, op, "extent", op.dims(ir), op.dynamic_dims(ir))?;
+    verify_mixed(ir, op, "stride", op.strides(ir), op.dynamic_strides(ir))?;
+    // The host checks the numbers that are known only at run time.
+    let bytes = |&count: &i64| if count == DYNAMIC { 0 } else { count.saturating_mul(element_bytes) };
     let shape = TensorMapShape {
         element_bytes,
-        offset,
-        dims: op.dims(ir),
-        strides: &strides,
+        offset: op.offset(ir).saturating_mul(element_bytes),
+        dims: &crate::tensor::fixed_part(op.dims(ir)),
+        strides: &op.strides(ir).iter().map(bytes).collect::<Vec<_>>(),
         box_dims: op.box_dims(ir),
-        swizzle,
+        swizzle: op.swizzle(ir),
     };
     let reach = shape.reach().map_err(|what| ir.error(op, format_args!("expects {what}")))?;
-    ensure!(ir, op, reach <= i128::from(count) * i128::from(element_bytes), "reaches past the end of its memref");
+    let fits = ty.element_count(ir).is_none_or(|count| reach <= i128::from(count) * i128::from(element_bytes));
+    ensure!(ir, op, fits, "reaches past the end of its memref");
     require_target(op, ir)
 }
 

@@ -128,17 +128,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn tensor_map(&self, op: EncodeTensorMap) -> Result<TensorMap> {
+    pub(super) fn tensor_map(&mut self, op: EncodeTensorMap) -> Result<TensorMap> {
         let (ir, memref) = (self.ir, op.memref(self.ir));
-        let (buffer, element) = (&self.buffers[self.array(op.op(), memref)?.buffer], ir.ty(memref).element_or_self(ir));
-        let dtype = dtype(element).ok_or_else(|| ir.error(op, "has elements that no buffer holds"))?;
-        let bytes = |elements: &i64| elements * dtype.size_bytes() as i64;
+        let dtype = dtype(ir.ty(memref).element_or_self(ir))
+            .ok_or_else(|| ir.error(op, "has elements that no buffer holds"))?;
+        let (bytes, strides) = (dtype.size_bytes() as i64, self.mixed(op.strides(ir), op.dynamic_strides(ir)));
+        let strides_bytes =
+            strides.into_iter().map(|stride| self.apply(Operator::Mul, [stride, bytes.into()])).collect();
+        let buffer = &self.buffers[self.array(op.op(), memref)?.buffer];
         Ok(TensorMap {
             buffer: buffer.name.clone(),
             dtype: (dtype != buffer.dtype).then_some(dtype),
-            offset_bytes: bytes(&op.offset(ir)),
-            dims: op.dims(ir).to_vec(),
-            strides_bytes: op.strides(ir).iter().map(bytes).collect(),
+            offset_bytes: op.offset(ir) * bytes,
+            dims: self.mixed(op.dims(ir), op.dynamic_dims(ir)),
+            strides_bytes,
             box_dims: op.box_dims(ir).to_vec(),
             swizzle: Swizzle::of_span(op.swizzle(ir)),
         })

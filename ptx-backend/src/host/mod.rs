@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn arg(&self, launch: Op, value: Value) -> Result<Arg> {
+    fn arg(&mut self, launch: Op, value: Value) -> Result<Arg> {
         if let Some(map) = self.ir.producer::<ptx::EncodeTensorMap>(value) {
             return self.tensor_map(map).map(Arg::TensorMap);
         }

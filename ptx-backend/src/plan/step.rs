@@ -168,7 +168,8 @@ impl Arg {
     fn sizes(&self) -> Vec<&Size> {
         match self {
             Self::I8(size) | Self::I16(size) | Self::I32(size) | Self::I64(size) => vec![size],
-            Self::Buffer(_) | Self::F32(_) | Self::TensorMap(_) => Vec::new(),
+            Self::TensorMap(map) => map.dims.iter().chain(&map.strides_bytes).collect(),
+            Self::Buffer(_) | Self::F32(_) => Vec::new(),
         }
     }
 }

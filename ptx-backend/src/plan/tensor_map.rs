@@ -3,13 +3,15 @@
 use ptxir_dialects::ptx::TensorMapShape;
 use serde::{Deserialize, Serialize};
 
-use super::{Buffer, DType};
+use super::{Buffer, DType, Size};
 
 /// What a host gives `cuTensorMapEncodeTiled`, whose result it passes by value. Dimensions are innermost first.
+///
+/// `N` is `i64` once all numbers are known.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
-pub struct TensorMap {
+pub struct TensorMap<N = Size> {
     /// The name of the buffer that holds the tensor.
     pub buffer: String,
     /// The element type, if it is not the buffer's.
@@ -19,9 +21,9 @@ pub struct TensorMap {
     #[serde(default, skip_serializing_if = "is_zero")]
     pub offset_bytes: i64,
     /// The extents of the tensor, in elements. Outside them, loads give zero and stores are dropped.
-    pub dims: Vec<i64>,
+    pub dims: Vec<N>,
     /// The stride of each dimension but the first.
-    pub strides_bytes: Vec<i64>,
+    pub strides_bytes: Vec<N>,
     /// The extents of what one instruction copies, in elements.
     #[serde(rename = "box")]
     pub box_dims: Vec<i64>,
@@ -61,14 +63,32 @@ fn is_zero(number: &i64) -> bool {
 }
 
 impl TensorMap {
-    /// The size of an element, given the buffer that the map names.
-    pub fn element_bytes(&self, buffer: &Buffer) -> usize {
-        self.dtype.unwrap_or(buffer.dtype).size_bytes()
+    /// The same map with a number for each of its sizes.
+    pub fn resolve<E>(&self, number: impl Fn(&Size) -> Result<i64, E>) -> Result<TensorMap<i64>, E> {
+        let Self { ref buffer, dtype, offset_bytes, ref box_dims, swizzle, .. } = *self;
+        let [dims, strides] =
+            [&self.dims, &self.strides_bytes].map(|sizes| sizes.iter().map(&number).collect::<Result<_, E>>());
+        let (buffer, box_dims) = (buffer.clone(), box_dims.clone());
+        Ok(TensorMap { buffer, dtype, offset_bytes, dims: dims?, strides_bytes: strides?, box_dims, swizzle })
     }
 
-    pub(super) fn check(&self, buffer: &Buffer) -> Result<(), String> {
+    /// A map with names is checked when it is made.
+    pub(super) fn check_if_known(&self, buffer: &Buffer) -> Result<(), String> {
+        let Ok(known) = self.resolve(|size| size.known().ok_or(())) else { return Ok(()) };
+        known.check(buffer.dtype, buffer.ty().and_then(|ty| ty.size_bytes()).unwrap_or(u64::MAX))
+    }
+}
+
+impl TensorMap<i64> {
+    /// The size of an element, given the type of the buffer's.
+    pub fn element_bytes(&self, dtype: DType) -> usize {
+        self.dtype.unwrap_or(dtype).size_bytes()
+    }
+
+    /// Checks the map against the driver's limits, and against its buffer. An error is the end of a sentence about it.
+    pub fn check(&self, dtype: DType, buffer_bytes: u64) -> Result<(), String> {
         let shape = TensorMapShape {
-            element_bytes: self.element_bytes(buffer) as i64,
+            element_bytes: self.element_bytes(dtype) as i64,
             offset: self.offset_bytes,
             dims: &self.dims,
             strides: &self.strides_bytes,
@@ -76,11 +96,7 @@ impl TensorMap {
             swizzle: self.swizzle as i64,
         };
         let reach = shape.reach().map_err(|what| format!("is a tensor map, so it must have {what}"))?;
-        match buffer.ty().and_then(|ty| ty.size_bytes()) {
-            Some(size) if reach > size.into() => {
-                Err(format!("maps {reach} bytes of `{}`, which has {size}", buffer.name))
-            }
-            _ => Ok(()),
-        }
+        let fits = reach <= buffer_bytes.into();
+        fits.then_some(()).ok_or_else(|| format!("maps {reach} bytes of `{}`, which has {buffer_bytes}", self.buffer))
     }
 }

@@ -63,7 +63,7 @@ fn a_tensor_map_reads_back_and_must_fit_its_buffer() {
         ("[56]", "[55]", "argument 1 maps 112 bytes of `w`, which has 110"),
         ("[32]", "[24]", "multiples of 16 bytes"),
         ("[16, 2]", "[16]", "a box extent for each dimension"),
-        ("[8, 4]", "[8, 0]", "extents from 1 to 2^32"),
+        ("[8, 4]", "[8, 0]", "extents from 1 to 2^31"),
         ("32B", "64B", "as long as a box's row"),
     ] {
         let error = Plan::from_json(&json.replace(old, new)).unwrap_err().to_string();

@@ -187,7 +187,7 @@ fn check_launch(launch: &Launch, scope: &Scope) -> Result<(), String> {
     launch.args.iter().enumerate().try_for_each(|(index, arg)| match arg {
         Arg::Buffer(name) => scope.buffer(name).map(drop).map_err(|problem| format!("argument {index} {problem}")),
         Arg::TensorMap(map) => {
-            let checked = scope.buffer(&map.buffer).and_then(|buffer| map.check(buffer));
+            let checked = scope.buffer(&map.buffer).and_then(|buffer| map.check_if_known(buffer));
             checked.map_err(|problem| format!("argument {index} {problem}"))
         }
         Arg::F32(value) if !value.is_finite() => Err(format!("argument {index} is {value}, which JSON cannot hold")),

@@ -1,7 +1,8 @@
 //! The schedules of `sm_90a`, on the programs of the other two files.
 
+use ptx_run::Simulator;
 use ptxir_backend::plan::DType::{self, BF16, F16, F32};
-use ptxir_backend::{Arch, ScheduleKernels};
+use ptxir_backend::{Arch, CompileOptions, ScheduleKernels};
 
 use crate::attention::{Attention, CAUSAL, LATE, WINDOW};
 use crate::products::{ORDERS, Product, with_tile};
@@ -81,6 +82,63 @@ fn batches_views_and_split_sums() {
 }
 
 #[test]
+fn slices_and_reversed_batches() {
+    let text = "func.func @main(%a: tensor<2x40x96xf16>, %b: tensor<3x80x88xf16>) -> tensor<2x30x24xf32> {
+      %x = tensor.extract_slice %a[0, 3, 16] [2, 30, 72] [1, 1, 1] : tensor<2x40x96xf16> to tensor<2x30x72xf16>
+      %y = tensor.extract_slice %b[1, 5, 56] [2, 72, 24] [1, 1, 1] : tensor<3x80x88xf16> to tensor<2x72x24xf16>
+      %z = arith.constant dense<0.0> : tensor<2x30x24xf32>
+      %r = linalg.generic {iterator_types = [\"parallel\", \"parallel\", \"parallel\", \"reduction\"], indexing_maps = [
+          affine_map<(b, m, n, k) -> (b, m, k)>, affine_map<(b, m, n, k) -> (1 - b, k, n)>,
+          affine_map<(b, m, n, k) -> (b, m, n)>]}
+          ins(%x, %y : tensor<2x30x72xf16>, tensor<2x72x24xf16>) outs(%z : tensor<2x30x24xf32>) {
+      ^bb0(%p: f16, %q: f16, %sum: f32):
+        %wide_p = arith.extf %p : f16 to f32
+        %wide_q = arith.extf %q : f16 to f32
+        %next = math.fma %wide_p, %wide_q, %sum : f32
+        linalg.yield %next : f32
+      } -> tensor<2x30x24xf32>
+      return %r : tensor<2x30x24xf32>
+    }";
+    let [older, pipelined] = [Arch::Sm80, Arch::Sm90a].map(|arch| {
+        let mut options = CompileOptions::default();
+        options.arch = Some(arch);
+        let program = ptxir_backend::compile("slices.mlir", text, &options).unwrap();
+        assert_eq!(program.ptx.contains("wgmma"), arch == Arch::Sm90a);
+        let outputs = ptx_run::run(&mut Simulator::new(), &program, &ptx_run::random_inputs(&program.plan, 1)).unwrap();
+        outputs["result0"]
+            .bytes()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f32::from_le_bytes(bytes).into())
+            .collect::<Vec<f64>>()
+    });
+    assert_close(&pipelined, &older, 1e-5, "the product");
+}
+
+#[test]
+fn products_of_sizes_known_only_at_run_time() {
+    let check = |letters: &str, sizes: &str, axes: &str| {
+        let mut program = program(sizes, ScheduleKernels { stages: Some(2), ..with_tile(&[64, 64]) });
+        program.dynamic = letters.to_owned();
+        // A host may only lower the number of blocks.
+        program.multiprocessors = (!sizes.contains("m=0")).then_some(1);
+        product(program, axes, F16)
+    };
+    for axes in [ORDERS[0], ORDERS[3]] {
+        assert_pipelined(&check("mnk", "m=136 n=72 k=136", axes));
+    }
+    assert_pipelined(&check("bm", "b=3 m=35 n=40 k=24", "b m k,k n,b m n"));
+    assert_pipelined(&check("bn", "b=3 h=2 m=20 n=33 k=24", "b h m k,b n h k,b h m n"));
+    for empty in ["m=0 n=8 k=8", "m=136 n=72 k=0"] {
+        check("mnk", empty, ORDERS[0]);
+    }
+    let mut odd = program("m=39 n=71 k=63", Default::default());
+    odd.dynamic = "mnk".to_owned();
+    product(odd, ORDERS[0], F16);
+}
+
+#[test]
 fn what_tensor_maps_cannot_describe_uses_the_older_schedule() {
     for (sizes, axes, dtype, schedule, why) in [
         ("m=40 n=40 k=36", ORDERS[0], F16, Default::default(), "multiples of 16 bytes"),
@@ -149,6 +207,16 @@ fn masks_and_biases() {
     let mut biased = attention("b=2 i=72 j=136 d=16 e=16", F16);
     let bias = biased.program.input("i j", F32, 1.0);
     assert_pipelined(&biased.then(&[&bias], "%r = arith.addf %x0, %x1 : $t").softmax().check());
+}
+
+#[test]
+fn attention_of_sizes_known_only_at_run_time() {
+    for sizes in ["b=2 i=150 j=300", "b=1 i=1 j=1", "b=1 i=5 j=0"] {
+        let mut program = program(&format!("{sizes} h=2 d=16 e=16"), Default::default());
+        program.dynamic = "bij".to_owned();
+        let mut attention = Attention::of(program, ["b h i d", "b j h d", "b h j e", "b h i e"], F16);
+        assert_pipelined(&attention.mask(WINDOW).softmax().check());
+    }
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ptxir_backend::plan::{Arg, Buffer, Launch, Plan, Program, Role, Size, Step, Tensor, TensorType, Tensors};
+use ptxir_backend::plan::{
+    Arg, Buffer, Launch, Plan, Program, Role, Size, Step, Tensor, TensorMap, TensorType, Tensors,
+};
 
 use crate::data::element::index_of;
 use crate::data::random::random_type;
@@ -225,13 +227,22 @@ impl<'a> Execution<'a> {
             Arg::I32(size) => low(size, 4),
             Arg::I64(size) => low(size, 8),
             Arg::F32(value) => Ok(Param::Bytes(value.to_le_bytes().into())),
-            Arg::TensorMap(map) => {
-                let buffer = self.numbers[map.buffer.as_str()];
-                let element_bytes = map.element_bytes(&self.program.plan.buffers[buffer]);
-                Ok(Param::TensorMap { buffer, element_bytes, map: map.clone() })
-            }
+            Arg::TensorMap(map) => self.tensor_map(map),
             other => Err(Error::Device(format!("cannot pass {other:?} to a kernel"))),
         }
+    }
+
+    fn tensor_map(&self, named: &TensorMap) -> Result<Param, Error> {
+        let (map, buffer) = (named.resolve(|size| self.values.get(size))?, self.numbers[named.buffer.as_str()]);
+        // The driver has no empty maps, and a kernel copies nothing from one.
+        if map.dims.contains(&0) {
+            return Ok(Param::Bytes(vec![0; 128]));
+        }
+        let (dtype, bytes) =
+            (self.program.plan.buffers[buffer].dtype, self.types[buffer].as_ref().map_or(0, size_bytes));
+        let blame = |problem| self.values.blame(format!("an argument {problem}"), &named.dims);
+        map.check(dtype, bytes).map_err(blame)?;
+        Ok(Param::TensorMap { buffer, element_bytes: map.element_bytes(dtype), map })
     }
 
     /// Undoes what the launches did to the inputs, so that they can run again.

@@ -83,7 +83,7 @@ impl Arithmetic for Unknown<'_> {
 }
 
 impl Alignment {
-    fn of(&self, size: Value) -> i64 {
+    pub(super) fn of(&self, size: Value) -> i64 {
         if self.sizes.contains(&size) { self.multiple } else { 1 }
     }
 }

@@ -210,7 +210,7 @@ impl Allocation {
     }
 
     /// The bytes of a `CUtensorMap` for a tensor in this memory.
-    pub(super) fn tensor_map(&self, element_bytes: usize, map: &TensorMap) -> Result<Vec<u8>, DriverError> {
+    pub(super) fn tensor_map(&self, element_bytes: usize, map: &TensorMap<i64>) -> Result<Vec<u8>, DriverError> {
         use sys::{CUtensorMapDataType as DataType, CUtensorMapSwizzle as Mode};
         // A copy only moves bits, so the size of an element is all that matters.
         let data_type = match element_bytes {

@@ -83,6 +83,6 @@ pub enum Param {
         /// The size of an element.
         element_bytes: usize,
         /// The rest of a valid map.
-        map: TensorMap,
+        map: TensorMap<i64>,
     },
 }

@@ -5,10 +5,10 @@ use std::fmt;
 
 use ptxir_core::affine::IndexExpr;
 use ptxir_core::{Ir, Value};
-use ptxir_dialects::arith::Select;
-use ptxir_dialects::ptx::{DynamicShared, SpecialRegister};
+use ptxir_dialects::ptx::DynamicShared;
+use ptxir_dialects::tensor::Extent;
 
-use super::boxes::{Boxes, ROW_LENGTH};
+use super::boxes::{Boxes, MOST_TILES, ROW_LENGTH, below, tiles_along};
 use super::channel::{Arena, Channel, HEADER_BYTES};
 use super::matmul::SCRATCH_BYTES;
 use super::products::{self, Left, STEP};
@@ -21,6 +21,7 @@ use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::cost::{MOST_SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
 use crate::schedule::tiles::epilogue::{self, Scratch};
 use crate::schedule::tiles::layout::Cell;
+use crate::schedule::tiles::matmul::grid;
 use crate::schedule::tiles::space::{COLUMN, DEPTH, HEAD, Point, ROW};
 
 /// The queries and keys of the tiles that the model chooses from. It takes the first that fits.
@@ -88,7 +89,8 @@ impl<'a> AttentionPipeline<'a> {
         // A block has as many tiles of queries as still lets the blocks fill the GPU evenly.
         let (row_tiles, key_tiles) = (ceil_div(space.extents[ROW], queries), ceil_div(space.extents[DEPTH], keys));
         let waves = |rounds: i64| ceil_div(space.batches() * row_tiles / rounds, MULTIPROCESSORS);
-        let candidates = (1..=row_tiles.min(MULTIPROCESSORS)).filter(|rounds| row_tiles % rounds == 0);
+        let most = if space.is_dynamic() { 1 } else { row_tiles.min(MULTIPROCESSORS) };
+        let candidates = (1..=most).filter(|rounds| row_tiles % rounds == 0);
         let rounds = candidates.min_by_key(|&rounds| waves(rounds) * (rounds * key_tiles + START_TRIPS)).unwrap_or(1);
 
         let [of_queries, of_keys, of_values] = operands.each_ref().map(|boxes| boxes.tile.end());
@@ -111,8 +113,7 @@ impl<'a> AttentionPipeline<'a> {
         let mut arena = Arena::new(DynamicShared::emit(&mut code.b));
         let channels = [0, 1, 2].map(|it| Channel::new(code, &mut arena, &self.operands[it..=it], self.stages[it]));
         let scratch = arena.scratch(code, SCRATCH_BYTES);
-        let blocks = space.batches() * self.blocks_per_batch();
-        let block = code.special(SpecialRegister::CtaidX, blocks);
+        let (geometry, block) = grid(code, space, [self.shape[0] * self.rounds, self.columns]);
         let is_tainted = self.is_tainted(code, &block);
 
         let produce = |code: &mut Code| {
@@ -131,29 +132,27 @@ impl<'a> AttentionPipeline<'a> {
             });
         };
         roles::split(code, self.shape[0], &channels.each_ref(), produce, consume);
-        Geometry { blocks, threads: self.threads(), shared_bytes: arena.bytes, ..Default::default() }
+        Geometry { shared_bytes: arena.bytes, ..geometry }
     }
 
-    fn blocks_per_batch(&self) -> i64 {
-        ceil_div(self.attention.output.space.extents[ROW], self.shape[0]) / self.rounds
-    }
-
-    fn key_tiles(&self) -> i64 {
-        ceil_div(self.attention.output.space.extents[DEPTH], self.shape[1])
+    fn most_key_tiles(&self) -> i64 {
+        match self.attention.output.space.extent(DEPTH) {
+            Extent::Fixed(keys) => ceil_div(keys, self.shape[1]),
+            Extent::Dynamic(_) => MOST_TILES,
+        }
     }
 
     /// Under a causal mask the last queries have the most to do. So they come first, and a batch's blocks take their
     /// tiles to and fro, which evens out their work.
     fn origin(&self, code: &mut Code, block: &IndexExpr, round: &IndexExpr) -> Point {
-        let parts = self.blocks_per_batch();
-        let (part, pair, is_odd) = (block.modulo(parts), round.floor_div(2), round.modulo(2));
-        let [forth, back] = [part.clone(), part * -1 + (2 * parts - 1)].map(|place| code.value(&place));
-        let is_even = code.is_below(&is_odd, 1);
-        let place = is_even.map_or(forth, |is_even| Select::emit(&mut code.b, is_even, forth, back));
-        let from_last = pair * (2 * parts) + &code.variable(place, 2 * parts);
-        let tile = code.value(&(from_last * -1 + (parts * self.rounds - 1)));
-        let mut origin = self.attention.output.space.start_of(code, &block.floor_div(parts));
-        origin[ROW] = code.narrowed(tile, parts * self.rounds) * self.shape[0];
+        let space = &self.attention.output.space;
+        let parts = tiles_along(code, space, ROW, self.shape[0] * self.rounds);
+        let (batch, part) = code.divide_count(block, &parts);
+        let earlier_pairs = code.count_times(&(parts.clone() * 2), &round.floor_div(2));
+        let way_back = code.count_times(&((parts.clone() - &part) * 2 + -1), &round.modulo(2));
+        let (tiles, mut origin) = (parts * self.rounds, space.start_of(code, &batch));
+        let limit = *tiles.range().end();
+        origin[ROW] = below(code, &(tiles - &earlier_pairs - &way_back - &part + -1), limit) * self.shape[0];
         origin
     }
 
@@ -178,12 +177,13 @@ impl<'a> AttentionPipeline<'a> {
         is_tainted: Option<Value>,
         visit: impl FnOnce(&mut Code, &Round, Value) -> Value,
     ) {
-        let (tiles, none) = (self.key_tiles(), code.int(0));
+        let (tiles, none) = (tiles_along(code, &self.attention.output.space, DEPTH, self.shape[1]), code.int(0));
         code.repeat(self.rounds, &[none], |code, number, count| {
             let origin = self.origin(code, block, &number);
             let unmasked = mask::unmasked_tiles(code, self.attention, &origin, self.shape);
-            let visible = unmasked.map_or([0.into(), tiles.into()], |unmasked| {
-                mask::all_if(code, is_tainted, unmasked, tiles).map(|bound| code.narrowed(bound, tiles + 1))
+            let visible = unmasked.map_or([0.into(), tiles.clone()], |unmasked| {
+                mask::all_if(code, is_tainted, unmasked, tiles)
+                    .map(|bound| code.narrowed(bound, self.most_key_tiles() + 1))
             });
             vec![visit(code, &Round { number, origin, visible }, count[0])]
         });
@@ -199,7 +199,7 @@ impl<'a> AttentionPipeline<'a> {
         carried: Vec<Value>,
         visit: impl FnOnce(&mut Code, &Point, &IndexExpr, Vec<Value>) -> Vec<Value>,
     ) -> (Value, Vec<Value>) {
-        let (tiles, bounds) = (self.key_tiles(), round.visible.each_ref().map(|bound| code.value(bound)));
+        let (tiles, bounds) = (self.most_key_tiles(), round.visible.each_ref().map(|bound| code.value(bound)));
         let mut carried =
             code.repeat_between(bounds, tiles, &[&[count], &carried[..]].concat(), |code, trip, mut carried| {
                 let (count, mut origin) = (code.variable(carried.remove(0), self.rounds * tiles), round.origin.clone());

@@ -5,23 +5,22 @@ use std::fmt;
 
 use ptxir_core::Ir;
 use ptxir_core::affine::IndexExpr;
-use ptxir_dialects::arith::{AddI, DivUI, MulI};
 use ptxir_dialects::ptx::{DynamicShared, SpecialRegister};
 
-use super::boxes::{Boxes, ROW_LENGTH};
+use super::boxes::{Boxes, ROW_LENGTH, below, tiles_along};
 use super::channel::{Arena, Channel, HEADER_BYTES};
 use super::products::{self, Left};
 use super::roles::{self, GROUP_ROWS, Roles};
 use crate::ScheduleKernels;
 use crate::schedule::Geometry;
 use crate::schedule::layout::{MULTIPROCESSORS, ceil_div};
-use crate::schedule::tiles::code::Code;
+use crate::schedule::tiles::code::{Code, GRID_LIMIT};
 use crate::schedule::tiles::contraction::Contraction;
 use crate::schedule::tiles::cost::{self, MOST_SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
 use crate::schedule::tiles::epilogue::{self, Scratch};
 use crate::schedule::tiles::layout::Cell;
-use crate::schedule::tiles::matmul::{tile_count, tile_origin};
-use crate::schedule::tiles::space::{DEPTH, Point};
+use crate::schedule::tiles::matmul::{grid, tile_count, tile_origin};
+use crate::schedule::tiles::space::{BATCH, COLUMN, DEPTH, Point, ROW};
 
 /// The tiles that the model chooses from. On a tie it takes the earlier.
 const SHAPES: [Cell; 6] = [[128, 256], [256, 128], [128, 128], [128, 64], [64, 128], [64, 64]];
@@ -75,7 +74,7 @@ impl<'c> MatmulPipeline<'c> {
         if shape[0] * shape[1] > 128 * roles::consumer_threads(shape[0]) {
             return Err("the tile has more sums than two warp groups can hold".to_owned());
         }
-        if tile_count(space, shape) > 1 << 30 {
+        if !space.is_dynamic() && tile_count(space, shape) > 1 << 30 {
             return Err("it has too many tiles".to_owned());
         }
         let [lhs, rhs] = [0, 1].map(|side| Boxes::of(ir, contraction, &product.operands[side], [shape[side], depth]));
@@ -93,17 +92,16 @@ impl<'c> MatmulPipeline<'c> {
         roles::block_threads(self.shape[0])
     }
 
-    fn trips(&self) -> i64 {
-        ceil_div(self.contraction.space.extents[DEPTH], self.depth)
-    }
-
     pub(in crate::schedule::tiles) fn emit(&self, code: &mut Code) -> Geometry {
+        let space = &self.contraction.space;
+        let ((mut geometry, block), trips) =
+            (grid(code, space, self.shape), tiles_along(code, space, DEPTH, self.depth));
         let mut arena = Arena::new(DynamicShared::emit(&mut code.b));
         let channel = Channel::new(code, &mut arena, &self.operands, self.stages);
         let scratch = arena.scratch(code, SCRATCH_BYTES);
         let produce = |code: &mut Code| {
-            self.for_each_tile(code, |code, mut origin, before| {
-                code.repeat(self.trips(), &[], |code, trip, _| {
+            self.for_each_tile(code, &block, &trips, |code, mut origin, before| {
+                code.repeat(trips.clone(), &[], |code, trip, _| {
                     origin[DEPTH] = trip.clone() * self.depth;
                     channel.send(code, &(before + &trip), &origin);
                     Vec::new()
@@ -111,37 +109,42 @@ impl<'c> MatmulPipeline<'c> {
             });
         };
         let consume = |code: &mut Code, roles: &Roles| {
-            self.for_each_tile(code, |code, origin, before| {
-                self.consume(code, roles, (&channel, scratch), &origin, &before)
+            self.for_each_tile(code, &block, &trips, |code, origin, before| {
+                self.consume(code, roles, (&channel, scratch), &origin, [&before, &trips])
             });
         };
         roles::split(code, self.shape[0], &[&channel], produce, consume);
-        let blocks = tile_count(&self.contraction.space, self.shape).min(MULTIPROCESSORS);
-        Geometry {
-            blocks,
-            threads: self.threads(),
-            shared_bytes: arena.bytes,
-            is_persistent: true,
-            ..Default::default()
+        if geometry.tiled.is_empty() {
+            geometry.blocks = geometry.blocks.min(MULTIPROCESSORS);
         }
+        Geometry { shared_bytes: arena.bytes, is_persistent: true, ..geometry }
     }
 
     /// Visits this block's tiles: each one's first point, and the number of trips before it. Any grid covers all tiles.
-    fn for_each_tile(&self, code: &mut Code, visit: impl FnOnce(&mut Code, Point, IndexExpr)) {
+    fn for_each_tile(
+        &self,
+        code: &mut Code,
+        block: &IndexExpr,
+        trips: &IndexExpr,
+        visit: impl FnOnce(&mut Code, Point, IndexExpr),
+    ) {
         let space = &self.contraction.space;
-        let tiles = tile_count(space, self.shape);
-        let block = code.special(SpecialRegister::CtaidX, tiles);
-        let blocks = code.special(SpecialRegister::NctaidX, MULTIPROCESSORS + 1);
-        let (covered, stride) = (code.value(&(blocks.clone() - &block + (tiles - 1))), code.value(&blocks));
-        let bounds = [code.int(0), DivUI::emit(&mut code.b, covered, stride)];
-        code.repeat_between(bounds, tiles, &[], |code, round, _| {
-            let (first, rounds) = (code.value(&block), code.value(&round));
-            let skipped = MulI::emit(&mut code.b, rounds, stride);
-            let number = AddI::emit(&mut code.b, first, skipped);
-            let number = code.variable(number, tiles);
+        let mut tiles = IndexExpr::from(1);
+        for axis in [ROW, COLUMN].into_iter().chain(BATCH..space.extents.len()) {
+            let count = space.tiles(code, axis, self.shape.get(axis).copied().unwrap_or(1));
+            tiles = code.count_times(&tiles, &count);
+        }
+        let (limit, period) = (tiles.as_constant().unwrap_or(GRID_LIMIT - 1), 2 * self.stages);
+        let blocks = code.special(SpecialRegister::NctaidX, limit + 1);
+        let (later_rounds, _) = code.divide_count(&(tiles - block + -1), &blocks);
+        let rounds = below(code, &(later_rounds + 1), limit + 1);
+        code.repeat(rounds, &[], |code, round, _| {
+            let number = code.count_times(&round, &blocks) + block;
+            let number = below(code, &number, limit);
             let origin = tile_origin(code, space, self.shape, &number);
             // Only the stage and the parity of its phase matter.
-            let before = code.opaque(&(round * self.trips()).modulo(2 * self.stages));
+            let before = code.count_times(&round.modulo(period), &trips.modulo(period)).modulo(period);
+            let before = code.opaque(&before);
             visit(code, origin, before);
             Vec::new()
         });
@@ -154,19 +157,19 @@ impl<'c> MatmulPipeline<'c> {
         roles: &Roles,
         (channel, scratch): (&Channel, Scratch),
         origin: &Point,
-        before: &IndexExpr,
+        [before, trips]: [&IndexExpr; 2],
     ) {
         let product = &self.contraction.product;
         let layout = roles::multiplier(product.element, self.shape).sums;
         let zeros = vec![code.zero(product.sum_type()); layout.slot_count()];
         let zeros = products::fence(code, &zeros);
         let depth = self.depth.min(self.contraction.space.extents[DEPTH]);
-        let sums = code.repeat(self.trips(), &zeros, |code, trip, mut sums| {
+        let sums = code.repeat(trips.clone(), &zeros, |code, trip, mut sums| {
             let count = before.clone() + &trip;
             let factors = channel.receive(code, &count);
             products::fence(code, &[]);
             products::start(code, roles, (Left::Shared(&factors[0]), &factors[1]), depth, (&mut sums, false));
-            if self.trips() > 1 {
+            if trips.as_constant() != Some(1) {
                 products::wait(code, 1, &[]);
                 let is_later = code.is_non_negative(&(trip + -1));
                 channel.release_before(code, &count, Some(is_later));
@@ -174,7 +177,8 @@ impl<'c> MatmulPipeline<'c> {
             sums
         });
         let sums = products::wait(code, 0, &sums);
-        channel.release_before(code, &(before.clone() + self.trips()), None);
+        let has_trips = code.is_below(&0.into(), trips.clone());
+        channel.release_before(code, &(before.clone() + trips), has_trips);
         // Others may still be reading the last tile's sums.
         code.synchronize();
         epilogue::store(code, self.contraction, origin, (&layout, &sums), scratch);
