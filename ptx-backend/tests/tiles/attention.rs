@@ -7,7 +7,7 @@ use crate::program::{Program, Run, Tensor, assert_close};
 
 pub(crate) const CAUSAL: &str = "%shown = arith.cmpi sle, %j, %i : index";
 pub(crate) const WINDOW: &str = "%reach = arith.constant 40 : index %far = arith.addi %j, %reach : index
-    %near = arith.cmpi sgt, %far, %i : index %past = arith.cmpi sle, %j, %i : index
+    %near = arith.cmpi sgt, %far, %i : index %past = arith.cmpi ule, %j, %i : index
     %shown = arith.andi %near, %past : i1";
 /// It hides all keys from the first 70 queries.
 pub(crate) const LATE: &str = "%lag = arith.constant 70 : index %later = arith.addi %j, %lag : index

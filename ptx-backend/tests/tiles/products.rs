@@ -279,6 +279,24 @@ fn an_epilogue_asserts_and_gathers_only_inside_the_result() {
 }
 
 #[test]
+fn an_epilogue_gathers_from_a_dynamic_tensor() {
+    let mut program = Program::new("m=19 n=21 k=16 w=5", Default::default());
+    program.dynamic = "mw".to_owned();
+    let mut product = Product::new(program, ORDERS[0], [F32; 3]);
+    let table = product.program.input("m w", F32, 1.0);
+    let body = format!(
+        "%two = arith.constant 2 : index %entry = tensor.extract %arg2[%m, %two] : {}
+         %r = arith.addf %x0, %entry : f32",
+        product.program.ty(&table)
+    );
+    let result = product.program.map(&[&product.result], F32, &body);
+    let (run, table) = (product.program.run(&[&result]), product.program.values(&table).clone());
+    let wanted: Vec<f64> = (0..).zip(product.expected()).map(|(at, sum)| sum + table[at / 21 * 5 + 2]).collect();
+    assert_eq!(run.stats.launches, 1);
+    assert_close(&run.results[0], &wanted, 0.0, "the sums");
+}
+
+#[test]
 fn options_that_cannot_work_are_refused() {
     let stages = |stages, tile: &[u32]| ScheduleKernels { stages: Some(stages), ..with_tile(tile) };
     for (schedule, why) in [

@@ -112,7 +112,9 @@ impl<'f> Evaluation<'f> {
 pub(super) fn copy(code: &mut Code, op: Op, values: &[Value]) -> Option<Value> {
     let (b, mut mapping) = (&mut code.b, Mapping::new());
     let originals = inputs(b, op);
-    mapping.insert_all(originals.iter().copied(), values.iter().copied());
+    // A gather keeps its buffer, which may have become a view with sizes since the op was traced.
+    let scalars = originals.iter().zip(values).filter(|&(&original, _)| !b.ty(original).is_memref(b));
+    scalars.for_each(|(&original, &value)| mapping.insert(original, value));
     let copied = b.insert_clone(op, &mut mapping);
     let mut first = b.results(copied).get(0);
     for (&original, &value) in originals.iter().zip(values) {

@@ -253,11 +253,14 @@ impl Formula {
             [x, y] if ir.is::<AddI>(op) => x.clone() + y,
             [x, y] if ir.is::<SubI>(op) => x.clone() - y,
             [x, y] => {
+                use IntPredicate::{Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+                let may_be_negative = [x, y].iter().any(|index| *index.range().start() < 0);
                 return Some(Term::NonNegative(match ir.cast::<CmpI>(op)?.predicate(ir) {
-                    IntPredicate::Sge => x.clone() - y,
-                    IntPredicate::Sgt => x.clone() - y + -1,
-                    IntPredicate::Sle => y.clone() - x,
-                    IntPredicate::Slt => y.clone() - x + -1,
+                    Uge | Ugt | Ule | Ult if may_be_negative => return None,
+                    Sge | Uge => x.clone() - y,
+                    Sgt | Ugt => x.clone() - y + -1,
+                    Sle | Ule => y.clone() - x,
+                    Slt | Ult => y.clone() - x + -1,
                     _ => return None,
                 }));
             }
