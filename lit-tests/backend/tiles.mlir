@@ -4,6 +4,7 @@
 // RUN: ptx-opt %s --emit=ptx --entry=skinny --remarks 2>&1 | FileCheck %s --check-prefix=SKINNY
 // RUN: ptx-opt %s --emit=ptx --entry=single --remarks --fast-math 2>&1 | FileCheck %s --check-prefix=SINGLE
 // RUN: ptx-opt %s --emit=ptx --entry=single --remarks --tf32 2>&1 | FileCheck %s --check-prefix=TF32
+// RUN: ptx-opt %s --emit=ptx --entry=double | FileCheck %s --check-prefix=DOUBLE
 
 // A trip starts the copies of a later one, and has its one barrier between two steps of products.
 // CHECK: .extern .shared .align 1024 .b8 $dynamic_shared[];
@@ -39,4 +40,14 @@ func.func @single(%a: tensor<512x256xf32>, %b: tensor<256x1024xf32>, %c: tensor<
   %d = linalg.matmul ins(%a, %b : tensor<512x256xf32>, tensor<256x1024xf32>)
                      outs(%c : tensor<512x1024xf32>) -> tensor<512x1024xf32>
   return %d : tensor<512x1024xf32>
+}
+
+// Its tiles fill the GPU, so evening out their last round is no reason to split the depth.
+// DOUBLE: .entry
+// DOUBLE: fma.rn.f64
+// DOUBLE-NOT: .entry
+func.func @double(%a: tensor<4096x4096xf64>, %b: tensor<4096x4096xf64>, %c: tensor<4096x4096xf64>) -> tensor<4096x4096xf64> {
+  %d = linalg.matmul ins(%a, %b : tensor<4096x4096xf64>, tensor<4096x4096xf64>)
+                     outs(%c : tensor<4096x4096xf64>) -> tensor<4096x4096xf64>
+  return %d : tensor<4096x4096xf64>
 }

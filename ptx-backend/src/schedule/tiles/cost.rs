@@ -21,6 +21,7 @@ pub(super) const SHARED_BYTES: i64 = 96 << 10;
 pub(super) const MOST_SHARED_BYTES: i64 = 227 << 10;
 const MOST_WARPS: i64 = 8;
 const MOST_STAGES: i64 = 4;
+const MOST_ADDRESSES: i64 = 24;
 
 /// The tiles that the model chooses from. On a tie it takes the earlier.
 const SHAPES: [Cell; 11] = [
@@ -39,6 +40,7 @@ const SHAPES: [Cell; 11] = [
 
 // A multiprocessor's rates in each cycle, and fixed costs in cycles. They only need to rank the choices.
 const LOADED_BYTES: f64 = 64.0;
+const SHARED_READ_BYTES: f64 = 128.0;
 const STORED_SUMS: f64 = 16.0;
 const BLOCK_CYCLES: f64 = 500.0;
 const LAUNCH_CYCLES: f64 = 5000.0;
@@ -113,7 +115,9 @@ impl Tiling {
             let ([rows, columns], depth) = (tiling.shape, ceil_div(space.extents[DEPTH], parts) as f64);
             let sums = (rows * columns) as f64;
             let loaded = ((rows + columns) * bytes_of(product.element)) as f64;
-            let step = sums / products_per_cycle(unit, product.element) + loaded / LOADED_BYTES;
+            let step = sums / products_per_cycle(unit, product.element)
+                + loaded / LOADED_BYTES
+                + (tiling.reads() * bytes_of(product.element)) as f64 / SHARED_READ_BYTES;
             (tiling, cycles(tile_count(space, tiling.shape) * parts, tiling.shape, depth * step))
         });
         with_cycles.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the smallest tile always fits")
@@ -138,7 +142,13 @@ impl Tiling {
         // A small tile is deeper, so that a trip's work outlasts its barrier.
         let line_bytes = if is_wide && shape[0] + shape[1] <= 192 { 128 } else { 64 };
         let needed = power_of_two_above(contraction.space.extents[DEPTH]).max(unit.step());
-        let depth = (line_bytes / bytes_of(product.element)).min(needed);
+        let mut depth = (line_bytes / bytes_of(product.element)).min(needed);
+        // With strides that are known only at run time, each access of a thread holds an address of its own.
+        let accesses =
+            |depth: i64| (0..2).map(|side| shape[side] * depth / product.operands[side].grain.width).sum::<i64>();
+        if contraction.space.is_dynamic() && accesses(depth) > MOST_ADDRESSES * warps[0] * warps[1] * WARP {
+            depth = (depth / 2).max(unit.step());
+        }
         Some(Self { unit, shape, depth, warps, stages: 0 }.with_depth(product, depth))
     }
 
@@ -149,6 +159,12 @@ impl Tiling {
         // Two blocks of 4 warps should fit an A100's multiprocessor.
         let budget = if self.threads() > 4 * WARP { SHARED_BYTES } else { 80 << 10 };
         Self { stages: (budget / tiling.stage_bytes(product)).clamp(2, most), ..tiling }
+    }
+
+    /// The elements that go from shared memory to registers for each unit of depth. Tensor cores share them among lanes.
+    fn reads(&self) -> i64 {
+        let lanes = if self.unit == Unit::Scalar { self.unit.atom() } else { [1, 1] };
+        (0..2).map(|axis| self.shape[axis] * self.warps[1 - axis] * lanes[1 - axis]).sum()
     }
 
     fn stage_bytes(&self, product: &Product) -> i64 {
@@ -196,9 +212,10 @@ pub(super) fn choose_split(contraction: &Contraction) -> Option<Split> {
         Tiling::fastest(contraction, unit, parts).1 + if parts > 1 { merging } else { 0.0 }
     };
     let candidates = (1..=MULTIPROCESSORS.min(depth / (8 * GRANULE))).map(|parts| (parts, cycles(parts)));
-    let (parts, _) =
-        candidates.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(parts, _)| parts > 1 && !space.is_dynamic())?;
-    Some(Split { parts, length: depth / parts / GRANULE * GRANULE, parts_innermost: false })
+    let (parts, fewest) = candidates.min_by(|a, b| a.1.total_cmp(&b.1))?;
+    // A small gain is within the model's error, and not worth the memory for the partial sums.
+    let pays = !space.is_dynamic() && fewest < 0.75 * cycles(1);
+    pays.then(|| Split { parts, length: depth / parts / GRANULE * GRANULE, parts_innermost: false })
 }
 
 impl fmt::Display for Tiling {
