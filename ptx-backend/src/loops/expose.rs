@@ -3,7 +3,7 @@
 use ptxir_core::builtin::Module;
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, View, remark};
 use ptxir_dialects::affine::{self, For};
-use ptxir_dialects::memref;
+use ptxir_dialects::{cf, memref};
 use ptxir_passes::affine::{
     Dependences, Obstacle, Parallelism, distribute, expand_buffer, interchange, perfect_band, promote_accumulators,
     replace_scalars, split_at_pivot,
@@ -23,8 +23,8 @@ pass! {
 
 /// How often one loop may be replaced by others, so that the search ends.
 const MOVE_LIMIT: usize = 8;
-/// The deepest nest that is analysed. Of a deeper one, only the inner loops are.
-const DEPTH_LIMIT: usize = 16;
+/// The analysis takes too long on deeper nests.
+const DEPTH_LIMIT: usize = 24;
 const MOST_SCRATCH_ELEMENTS: i64 = 1 << 27;
 
 impl Pass for ExposeParallelism {
@@ -38,6 +38,12 @@ impl Pass for ExposeParallelism {
         LoopInvariantCodeMotion::default().run(ir, func)?;
         raise(ir, func);
         dce(ir, func);
+        if depth(ir, func) > DEPTH_LIMIT {
+            let reason = ir.string_attr(&format!("the function nests more than {DEPTH_LIMIT} loops"));
+            let loops: Vec<Op> = ir.walk(func).filter(|&op| ir.is::<For>(op) && !is_parallel(ir, op)).collect();
+            loops.into_iter().for_each(|op| ir.set_attr(op, SEQUENTIAL, Some(reason)));
+            return Ok(());
+        }
         let explorer = Explorer { dependences: Dependences::new(ir, func) };
         for op in ir.post_order(func).into_iter().filter_map(|op| ir.cast::<For>(op)).collect::<Vec<_>>() {
             if !is_parallel(ir, op) {
@@ -71,16 +77,11 @@ impl Explorer {
     }
 
     fn nest(&self, ir: &mut Ir, op: For, moves: usize) {
-        if depth(ir, op.op()) > DEPTH_LIMIT {
-            ir.set_attr(
-                op,
-                SEQUENTIAL,
-                Some(ir.string_attr(&format!("it holds more than {DEPTH_LIMIT} levels of loops"))),
-            );
-            return self.inside(ir, op.op());
-        }
         let obstacle = match (!is_parallel(ir, op)).then(|| self.dependences.parallelism(ir, op)) {
             None | Some(Parallelism::Parallel) => return self.parallel_nest(ir, op),
+            Some(Parallelism::Sequential(_)) if self.only_asserts_in_order(ir, op) => {
+                return self.parallel_nest(ir, op);
+            }
             Some(Parallelism::Sequential(obstacle)) => obstacle,
             Some(_) if !writes_outside(ir, op.op(), op.op()) => return,
             Some(_) => "several of its trips may update one cell".into(),
@@ -164,6 +165,19 @@ impl Explorer {
 
     fn is_parallel(&self, ir: &Ir, op: For) -> bool {
         matches!(self.dependences.parallelism(ir, op), Parallelism::Parallel)
+    }
+
+    /// Whether the loop is parallel but for its assertions. A run in which one fails has no results, whichever is first.
+    fn only_asserts_in_order(&self, ir: &mut Ir, op: For) -> bool {
+        if !ir.walk(op).any(|inner| ir.is::<cf::Assert>(inner)) {
+            return false;
+        }
+        let copy = Builder::before(ir, op).insert_clone(op, &mut Mapping::new());
+        let assertions: Vec<Op> = ir.walk(copy).filter(|&inner| ir.is::<cf::Assert>(inner)).collect();
+        ir.erase_ops(&assertions);
+        let is_parallel = self.is_parallel(ir, For::unchecked(copy));
+        ir.erase_op(copy);
+        is_parallel
     }
 
     fn interchanged(&self, ir: &mut Ir, op: For) -> Option<Vec<For>> {

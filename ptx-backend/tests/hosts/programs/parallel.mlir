@@ -278,3 +278,24 @@ func.func @main(%x: memref<200xindex>, %n: index) -> (index, index) {
   }
   return %r#0, %r#1 : index, index
 }
+
+// -----
+// An assertion, and an inner loop whose length is data. REMARKS: runs on the lanes
+func.func @main(%x: memref<64xf32>, %i: memref<64xi32>, %y: memref<64xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %four = arith.constant 4 : i32
+  scf.for %n = %c0 to %c64 step %c1 {
+    %k = memref.load %i[%n] : memref<64xi32>
+    %ok = arith.cmpi slt, %k, %four : i32
+    cf.assert %ok, "bad"
+    %e = arith.index_cast %k : i32 to index
+    %z = arith.constant 0.0 : f32
+    %s = scf.for %m = %c0 to %e step %c1 iter_args(%a = %z) -> f32 { %v = memref.load %x[%m] : memref<64xf32>
+      %t = arith.addf %a, %v : f32
+      scf.yield %t : f32 }
+    memref.store %s, %y[%n] : memref<64xf32>
+  }
+  return
+}
