@@ -7,7 +7,7 @@ use ptxir_core::affine::AffineExpr;
 use ptxir_core::{Builder, InsertPoint, Ir, Op, Result, Type, Value, View, remark};
 use ptxir_dialects::affine::{self, expand_map};
 use ptxir_dialects::arith::{
-    self, AddI, CeilDivSI, CmpI, DivUI, IndexCast, IndexCastUI, IntPredicate, MaxSI, MinSI, MulI, RemUI, SubI,
+    self, AddI, AndI, CeilDivSI, CmpI, DivUI, IndexCast, IndexCastUI, IntPredicate, MaxSI, MinSI, MulI, RemUI, SubI,
 };
 use ptxir_dialects::ptx::{Special, SpecialRegister};
 use ptxir_dialects::scf;
@@ -21,6 +21,8 @@ use super::nest::{body, statements};
 
 const THREADS: i64 = 256;
 const WARP: i64 = 32;
+/// The `f32` values in a sector of 32 bytes.
+const SECTOR_ELEMENTS: i64 = 8;
 
 type Emit = fn(&mut Builder, Value, Value) -> Value;
 
@@ -82,6 +84,15 @@ pub(super) fn contiguity(ir: &Ir, root: Op, along: Op) -> i64 {
     accesses.map(score).sum()
 }
 
+/// How many lanes to leave idle before a loop's first trip, so that warps start where sectors do. A stencil starts at 1.
+fn idle_lanes(ir: &Ir, op: Op) -> i64 {
+    let op = ir.cast::<affine::For>(op).filter(|op| op.step(ir) == 1);
+    match op.map(|op| op.lower_map(ir).results()) {
+        Some(&[AffineExpr::Constant(first)]) => first.rem_euclid(SECTOR_ELEMENTS),
+        _ => 0,
+    }
+}
+
 pub(super) fn launch(ir: &mut Ir, kernels: &mut Kernels, band: &[Op]) -> Result<()> {
     let root = band[0];
     let after = ir.next_op(root).expect("a verified block has a terminator");
@@ -92,7 +103,11 @@ pub(super) fn launch(ir: &mut Ir, kernels: &mut Kernels, band: &[Op]) -> Result<
 
     let b = &mut Builder::before(ir, root);
     let outer = |level: usize| band[..level].iter().rev().copied().collect::<Vec<_>>();
-    let extents: Vec<Value> = (0..band.len()).map(|level| trips(b, band[level], &outer(level))).collect();
+    let mut extents: Vec<Value> = (0..band.len()).map(|level| trips(b, band[level], &outer(level))).collect();
+    let is_wide = b.constant_int(extents[lanes]).is_none_or(|extent| extent >= THREADS);
+    let idle = if is_wide { idle_lanes(b, band[lanes]) } else { 0 };
+    let skipped = arith::index(b, idle);
+    extents[lanes] = folded(b, AddI::emit, extents[lanes], skipped);
     let others: Vec<usize> = (0..band.len()).filter(|&level| level != lanes).collect();
     let rows = others.iter().fold(arith::index(b, 1), |rows, &level| folded(b, MulI::emit, rows, extents[level]));
     let fitted = |value: Value, most: i64| {
@@ -123,7 +138,8 @@ pub(super) fn launch(ir: &mut Ir, kernels: &mut Kernels, band: &[Op]) -> Result<
         affine::expand(b, &(AffineExpr::Dim(0) * size + AffineExpr::Dim(1)), &parts, &[])
     };
     let (mut row, column) = (coordinate(DivUI::emit, height), coordinate(RemUI::emit, width));
-    let mut numbers = vec![column; band.len()];
+    let skipped = arith::index(b, idle);
+    let mut numbers = vec![SubI::emit(b, column, skipped); band.len()];
     for (position, &level) in others.iter().enumerate().rev() {
         numbers[level] = row;
         if position > 0 {
@@ -132,7 +148,7 @@ pub(super) fn launch(ir: &mut Ir, kernels: &mut Kernels, band: &[Op]) -> Result<
         }
     }
     for (level, number) in numbers.into_iter().enumerate() {
-        let branch = one_trip(ir, scf::For::unchecked(current), number);
+        let branch = one_trip(ir, scf::For::unchecked(current), number, level == lanes && idle > 0);
         if level + 1 < band.len() {
             current = last_statement(ir, branch.op());
         }
@@ -141,11 +157,15 @@ pub(super) fn launch(ir: &mut Ir, kernels: &mut Kernels, band: &[Op]) -> Result<
 }
 
 /// Replaces a loop by its trip with this number, if it has one.
-fn one_trip(ir: &mut Ir, op: scf::For, number: Value) -> scf::If {
+fn one_trip(ir: &mut Ir, op: scf::For, number: Value, may_be_negative: bool) -> scf::If {
     let b = &mut Builder::before(ir, op);
     let distance = MulI::emit(b, number, op.step(b));
     let counter = AddI::emit(b, distance, op.lower(b));
-    let exists = CmpI::emit(b, counter, op.upper(b), IntPredicate::Slt);
+    let mut exists = CmpI::emit(b, counter, op.upper(b), IntPredicate::Slt);
+    if may_be_negative {
+        let has_begun = CmpI::emit(b, counter, op.lower(b), IntPredicate::Sge);
+        exists = AndI::emit(b, exists, has_begun);
+    }
     let branch = scf::If::create(b, exists, &[], false);
     let (old, new) = (op.block(b), branch.then_block(b));
     b.inline_block(old, &[counter], InsertPoint::End(new));

@@ -92,3 +92,15 @@ fn seidel_runs_in_one_thread_and_says_why() {
     );
     assert_eq!((stats.launches, stats.thread_instructions), (1, stats.warp_instructions));
 }
+
+#[test]
+fn the_warps_of_a_stencil_store_whole_sectors() {
+    let text = include_str!("../../../benchmarks/programs/affine_jacobi_2d.mlir");
+    let text = text.replace("8192x8192", "6x288").replace("%i = 1 to 8191", "%i = 1 to 5").replace("8191", "287");
+    let (program, mut simulator) = (compile(&text), Simulator::new());
+    let inputs = random_inputs(&program.plan, 0);
+    let expected = Interpreted::load("jacobi", &text, None).unwrap().run(&inputs, &mut |_| {}).unwrap();
+    compare(&ptx_run::run(&mut simulator, &program, &inputs).unwrap(), &expected, Tolerance::new(None, None)).unwrap();
+    // Two copies of six rows, and eight sweeps of four.
+    assert_eq!(simulator.stats().global.requested.written, (2 * 6 + 8 * 4) * 288 / 8);
+}
