@@ -126,3 +126,19 @@ fn no_pass_changes_a_result() {
     };
     assert_eq!(seeds("1..7").filter(fails).collect::<Vec<_>>(), [0; 0]);
 }
+
+/// A step that never suits, or whose result is never used, would go untested without a sign.
+#[test]
+fn the_programs_hold_every_kind_of_op() {
+    let live_text = |seed| {
+        let program = generate(seed);
+        let (ir, module) = load(&program.finish(&program.results())).unwrap();
+        ptxir_parser::print(&ir, module, &Default::default())
+    };
+    let text: String = (0..300).map(live_text).collect();
+    let wanted = "linalg.map linalg.reduce linalg.broadcast linalg.transpose linalg.softmax linalg.matmul \
+        linalg.batch_matmul linalg.contract linalg.conv_2d linalg.depthwise linalg.pooling tensor.collapse_shape \
+        tensor.expand_shape tensor.reshape tensor.extract_slice tensor.insert_slice tensor.pad tensor.concat tensor.gather \
+        math.exp arith.fptosi arith.truncf arith.floordivsi ?x x0x xi1> xi8> xi16> xindex> xf16> xbf16> xf64>";
+    assert_eq!(wanted.split_whitespace().filter(|word| !text.contains(word)).collect::<Vec<_>>(), [""; 0]);
+}
