@@ -267,7 +267,9 @@ class Trial:
         return time_torch(lambda: function(*self.inputs), self.runs)
 
     def moved_bytes(self) -> int:
-        return int(sum(map(math.prod, [*self.case.shapes, self.exact.shape])) * self.case.dtype.itemsize * self.case.passes)
+        return int(
+            sum(map(math.prod, [*self.case.shapes, self.exact.shape])) * self.case.dtype.itemsize * self.case.passes
+        )
 
     def rate(self, milliseconds: float) -> str:
         if self.case.flops:
