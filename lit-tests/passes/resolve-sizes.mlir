@@ -92,3 +92,10 @@ func.func @prefix(%x: tensor<4x?xf32>, %n: index) -> tensor<4x?xf32> {
   %r = tensor.extract_slice %x[0, 0] [4, %n] [1, 1] : tensor<4x?xf32> to tensor<4x?xf32>
   return %r : tensor<4x?xf32>
 }
+
+// CHECK-LABEL: @outside
+// CHECK: cf.assert %{{.*}}, "'tensor.extract_slice' reaches outside a tensor"
+func.func @outside(%x: tensor<?xf32>) -> tensor<4xf32> {
+  %r = tensor.extract_slice %x[2] [4] [1] : tensor<?xf32> to tensor<4xf32>
+  return %r : tensor<4xf32>
+}

@@ -56,6 +56,11 @@ fn is_kernel(ir: &Ir, func: Func) -> bool {
     ir.attr(func, KERNEL).is_some()
 }
 
+/// Whether a host function is past the passes for tensors.
+fn is_scheduled(ir: &Ir, host: Func) -> bool {
+    ir.attr(host, HOST).is_some() || ir.walk(host).any(|op| ir.is::<ptxir_dialects::ptx::Launch>(op))
+}
+
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();

@@ -13,7 +13,7 @@ func.func @extents_differ(%a: memref<4xf32>, %b: memref<5xf32>) {
 // -----
 
 func.func @shifted_past_the_end(%a: memref<4xf32>, %b: memref<4xf32>) {
-  // expected-error @+1 {{reaches index 7}}
+  // expected-error @+1 {{reaches index 4}}
   linalg.generic {indexing_maps = [affine_map<(i) -> (i + 1)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
     ins(%a : memref<4xf32>) outs(%b : memref<4xf32>) {
   ^bb0(%x: f32, %y: f32):

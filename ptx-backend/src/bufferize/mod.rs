@@ -41,7 +41,7 @@ impl Pass for Bufferize {
         };
         let (inputs, results) = host.signature(ir);
         let has_memrefs = inputs.iter().chain(results).any(|ty| ty.is_memref(ir));
-        let is_scheduled = ir.attr(host, HOST).is_some() || ir.walk(host).any(|op| ir.is::<ptx::Launch>(op));
+        let is_scheduled = crate::is_scheduled(ir, host);
         if is_scheduled || (!has_memrefs && outline::takes(ir, host, &SymbolTable::new(ir, module))) {
             return Ok(());
         }

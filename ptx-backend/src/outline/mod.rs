@@ -7,7 +7,7 @@ mod supported;
 use std::collections::hash_map::Entry;
 
 use ptxir_core::builtin::Module;
-use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, Trait, Value, View, remark};
+use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, SymbolTable, Trait, Value, View, remark};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::tensor::MapReduce;
 use ptxir_parser::PrintOptions;
@@ -17,9 +17,9 @@ use rustc_hash::FxHashMap;
 pub use split::SplitReductions;
 pub(crate) use supported::check_sizes;
 
-use crate::KERNEL;
 use crate::entry::hosts;
 use crate::group::{form_groups, viewed};
+use crate::{KERNEL, is_kernel, is_scheduled};
 
 pass! {
     /// Moves each group of ops that can run as one kernel into a function of its own, and calls it.
@@ -33,11 +33,18 @@ pub(crate) fn takes(ir: &Ir, host: Func, symbols: &ptxir_core::SymbolTable) -> b
 
 impl Pass for OutlineKernels {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
+        // In a file that was saved with kernels, the earlier passes may have made two of their results one.
+        let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
+        let is_outlined = |&func: &Func| is_kernel(ir, func) && ir.children(func).any(|op| ir.is::<MapReduce>(op));
+        for kernel in functions.filter(is_outlined).collect::<Vec<_>>() {
+            supported::check(ir, kernel, &SymbolTable::default())?;
+            boundary::use_tensors(ir, kernel);
+        }
         let is_cloned = |ir: &Ir, op| ir.has_trait(op, Trait::Constant) && !ir.ty(ir.result(op, 0)).is_tensor(ir);
         let outliner = Outliner::new(ir, module).cloning(is_cloned);
         let mut kernels = Kernels { outliner, by_text: FxHashMap::default() };
         for host in hosts(ir, module) {
-            if ir.attr(host, crate::HOST).is_some() {
+            if is_scheduled(ir, host) {
                 continue;
             }
             supported::check(ir, host, kernels.outliner.symbols())?;

@@ -2,7 +2,7 @@
 
 use ptxir_core::affine::AffineExpr;
 use ptxir_core::{Builder, Type, Value};
-use ptxir_dialects::arith::{AndI, CmpI, IntPredicate};
+use ptxir_dialects::arith::{self, AndI, CmpI, IntPredicate, Select};
 use ptxir_dialects::scf;
 use ptxir_dialects::tensor::Extent;
 
@@ -27,6 +27,14 @@ impl Span {
         body.compute(b, &(position_dim * stride + offset), &operands)
     }
 
+    /// A span of one index may have a stride of 0, which cannot divide.
+    fn nonzero_stride(&self, b: &mut Builder) -> Coordinate {
+        let Coordinate::Computed(stride) = self.stride else { return self.stride.clone() };
+        let [zero, one] = [0, 1].map(|number| arith::index(b, number));
+        let is_zero = CmpI::emit(b, stride, zero, IntPredicate::Eq);
+        Coordinate::Computed(Select::emit(b, is_zero, one, stride))
+    }
+
     /// Whether the span is all of the dynamic loop that has this index.
     fn covers(&self, body: &Body, index: &Coordinate) -> bool {
         let is_whole =
@@ -39,7 +47,7 @@ impl Span {
     /// The position of an index in the span, which is meaningful where the conditions added to `guard` hold.
     pub(super) fn find(&self, body: &mut Body, b: &mut Builder, index: &Coordinate, guard: &mut Guard) -> Coordinate {
         let [index_dim, offset, stride_dim] = [0, 1, 2].map(AffineExpr::Dim);
-        let operands = [index.clone(), self.offset.clone(), self.stride.clone()];
+        let operands = [index.clone(), self.offset.clone(), self.nonzero_stride(b)];
         let distance = index_dim - offset;
         if self.covers(body, index) {
             return index.clone();

@@ -11,7 +11,7 @@ mod structured;
 use ptxir_core::affine::{AffineMap, IndexExpr};
 use ptxir_core::{Block, Builder, DYNAMIC, Ir, Mapping, Op, OpState, Result, Trait, Type, Use, Value, View};
 use ptxir_dialects::arith::{self, Constant};
-use ptxir_dialects::func::Func;
+use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::linalg::Structured;
 use ptxir_dialects::tensor::{self, Dim, Empty, Extent, Extract, MapReduce};
 
@@ -36,7 +36,10 @@ impl Pass for ConvertToMapReduce {
         let is_plain = matches!(blocks[..], [only] if values(ir, only).all(|value| is_readable(ir, ir.ty(value))));
         for block in blocks {
             let is_dynamic = is_plain && values(ir, block).any(|value| shape(ir, value).contains(&DYNAMIC));
-            let sizes = is_dynamic.then(|| Sizes::resolve(ir, block));
+            if is_dynamic && is_converted(ir, block) {
+                continue;
+            }
+            let sizes = is_dynamic.then(|| Sizes::resolve(ir, block)).transpose()?;
             Converter { sizes, takes_scalars: is_plain }.block(ir, block);
         }
         dce(ir, func);
@@ -46,6 +49,14 @@ impl Pass for ConvertToMapReduce {
 
 fn values(ir: &Ir, block: Block) -> impl Iterator<Item = Value> {
     ir.ops(block).flat_map(|op| ir.results(op)).chain(ir.arguments(block).iter().copied())
+}
+
+/// Whether the block has its sizes and views as this pass, or a later one, leaves them.
+fn is_converted(ir: &Ir, block: Block) -> bool {
+    let computes = |op| ir.is::<MapReduce>(op) || ir.is::<Call>(op);
+    let is_view = |op| ir.is::<tensor::Cast>(op) || ir.is::<tensor::Reshape>(op) || ir.is::<tensor::FromElements>(op);
+    let mut makers = ir.ops(block).filter(|&op| ir.results(op).any(|result| ir.ty(result).is_tensor(ir)));
+    ir.ops(block).any(computes) && makers.all(|op| computes(op) || is_view(op) || ir.has_trait(op, Trait::Constant))
 }
 
 struct Converter {
@@ -62,8 +73,8 @@ impl Converter {
             Some(_) => ops.iter().map(|&op| ir.walk(op).map(|it| (it, ir.types(ir.operands(it)))).collect()).collect(),
             None => Vec::new(),
         };
-        for argument in ir.arguments(block).to_vec() {
-            self.attach_sizes(&mut Builder::before(ir, ops[0]), argument);
+        for argument in ir.arguments(block).to_vec().into_iter().filter(|_| boundary.is_some()) {
+            self.attach_sizes(&mut Builder::before(ir, ops[1]), argument);
         }
         for (number, &op) in ops.iter().enumerate() {
             let b = &mut Builder::before(ir, op);

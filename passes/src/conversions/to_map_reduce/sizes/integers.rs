@@ -37,7 +37,7 @@ impl Facts {
     }
 
     /// The outcome of a comparison, if it is the same for all sizes.
-    fn compare(&self, lhs: &Polynomial, rhs: &Polynomial, predicate: IntPredicate) -> Option<bool> {
+    pub(super) fn compare(&self, lhs: &Polynomial, rhs: &Polynomial, predicate: IntPredicate) -> Option<bool> {
         use IntPredicate::*;
         if lhs == rhs {
             return Some(holds(predicate, std::cmp::Ordering::Equal));

@@ -3,13 +3,14 @@
 //! Frontends compute a size many times over, in several ways. Here that integer code moves to the start of the function,
 //! where the host runs it, and so do the assertions on it, with one for each equality that an op needs.
 
+mod checks;
 mod facts;
 mod integers;
 mod polynomial;
 mod shapes;
 
 use ptxir_core::interfaces::Folded;
-use ptxir_core::{Block, Builder, DYNAMIC, InsertPoint, Ir, Op, Trait, Type, Value};
+use ptxir_core::{Block, Builder, DYNAMIC, InsertPoint, Ir, Op, Result, Trait, Type, Value};
 use ptxir_dialects::arith::{self, CmpI, IntPredicate};
 use ptxir_dialects::cf::Assert;
 use ptxir_dialects::tensor::{Dim, Extent};
@@ -30,7 +31,7 @@ pub(super) struct Sizes {
 }
 
 impl Sizes {
-    pub(super) fn resolve(ir: &mut Ir, block: Block) -> Self {
+    pub(super) fn resolve(ir: &mut Ir, block: Block) -> Result<Self> {
         let (ops, arguments) = (ir.ops(block).collect::<Vec<Op>>(), ir.arguments(block).to_vec());
         let start = &mut Builder::before(ir, ops[0]);
         let marker = arith::index(start, 0);
@@ -45,11 +46,11 @@ impl Sizes {
                 sizes.replace_dim(ir, inner);
             }
             if !sizes.replace_dim(ir, op) && !sizes.move_to_host(ir, op) {
-                sizes.add_results(ir, op);
+                sizes.add_results(ir, op)?;
             }
         }
         sizes.use_shared_values(ir, block);
-        sizes
+        Ok(sizes)
     }
 
     /// The extents of a value that was there when the sizes were resolved.
@@ -143,27 +144,17 @@ impl Sizes {
         true
     }
 
-    fn add_results(&mut self, ir: &mut Ir, op: Op) {
+    fn add_results(&mut self, ir: &mut Ir, op: Op) -> Result<()> {
         let is_dynamic = |value: Value| shape(ir, value).contains(&DYNAMIC);
         let has_sizes = ir.operands(op).iter().copied().chain(ir.results(op)).any(is_dynamic);
-        let Some(mut inferred) = has_sizes.then(|| self.infer(ir, op)).flatten() else { return };
-        for (result, sizes) in ir.results(op).zip(inferred.results) {
+        let Some((shapes, mut needs)) = has_sizes.then(|| self.infer(ir, op)).flatten() else { return Ok(()) };
+        for (result, sizes) in ir.results(op).zip(shapes) {
             let declared = shape(ir, result).iter().zip(&sizes).filter(|&(&extent, _)| extent != DYNAMIC);
-            inferred.equal.extend(declared.map(|(&extent, size)| (size.clone(), extent.into())));
+            needs.equal.extend(declared.map(|(&extent, size)| (size.clone(), extent.into())));
             let is_declared = |(&extent, size)| if extent == DYNAMIC { size } else { Polynomial::from(extent) };
             self.add_shape(result, shape(ir, result).iter().zip(sizes).map(is_declared).collect());
         }
-        for (lhs, rhs) in inferred.equal {
-            let (lhs, rhs) = (self.facts.simplify(&lhs), self.facts.simplify(&rhs));
-            if lhs != rhs {
-                let message = format!("the sizes of the operands of '{}' do not match", ir.name(op));
-                let b = &mut self.before_boundary(ir, op);
-                let [left, right] = [&lhs, &rhs].map(|side| self.facts.build(b, side, Type::INDEX));
-                let are_equal = CmpI::emit(b, left, right, IntPredicate::Eq);
-                Assert::build(b, are_equal, &message);
-                lhs.plus(&rhs, -1).iter().for_each(|difference| self.facts.add_zero(difference));
-            }
-        }
+        self.require(ir, op, &needs)
     }
 
     /// All assertions have passed by the boundary, so from there on equal numbers can be one value.

@@ -1,27 +1,28 @@
 //! The shape of each op's results, and the sizes that it needs to be equal.
 
+use ptxir_core::affine::{AffineExpr, AffineOp};
 use ptxir_core::{DYNAMIC, Ir, Op, Trait, Value};
 use ptxir_dialects::linalg::{Softmax, Structured};
 use ptxir_dialects::tensor::*;
 
 use super::Sizes;
+use super::checks::Needs;
 use super::polynomial::Polynomial;
 
 pub(super) type Shape = Vec<Polynomial>;
-
-#[derive(Default)]
-pub(super) struct Inferred {
-    pub(super) results: Vec<Shape>,
-    pub(super) equal: Vec<(Polynomial, Polynomial)>,
-}
 
 pub(super) fn volume(shape: &[Polynomial]) -> Option<Polynomial> {
     shape.iter().try_fold(Polynomial::from(1), |cells, size| cells.times(size))
 }
 
-impl Inferred {
-    fn require_same(&mut self, lhs: &[Polynomial], rhs: &[Polynomial]) {
-        self.equal.extend(lhs.iter().cloned().zip(rhs.iter().cloned()));
+/// A linear expression at a point.
+fn evaluate(expr: &AffineExpr, point: &[Polynomial]) -> Option<Polynomial> {
+    match expr {
+        AffineExpr::Dim(dim) => point.get(*dim as usize).cloned(),
+        AffineExpr::Constant(number) => Some((*number).into()),
+        AffineExpr::Binary(AffineOp::Add, both) => evaluate(&both.0, point)?.plus(&evaluate(&both.1, point)?, 1),
+        AffineExpr::Binary(AffineOp::Mul, both) => evaluate(&both.0, point)?.times(&evaluate(&both.1, point)?),
+        _ => None,
     }
 }
 
@@ -65,39 +66,76 @@ impl Sizes {
         (0..merged.len()).filter_map(of_axis).collect()
     }
 
-    pub(super) fn infer(&self, ir: &Ir, op: Op) -> Option<Inferred> {
-        let mut inferred = Inferred::default();
-        if let Some(op) = Structured::of(ir, op) {
-            let mut loops: Vec<Option<Polynomial>> = Vec::new();
-            for (map, &operand) in op.maps(ir).iter().zip(ir.operands(op)) {
-                loops.resize(map.dims(), None);
-                let axes = map.results().iter().zip(self.shape(ir, operand)?);
-                for (dim, size) in axes.filter_map(|(index, size)| Some((index.as_dim()?, size))) {
-                    inferred.equal.push((loops[dim].get_or_insert_with(|| size.clone()).clone(), size));
-                }
-            }
-            inferred.results = op.outputs(ir).iter().map(|&output| self.shape(ir, output)).collect::<Option<_>>()?;
+    pub(super) fn infer(&self, ir: &Ir, op: Op) -> Option<(Vec<Shape>, Needs)> {
+        let mut needs = Needs::default();
+        let results = if let Some(op) = Structured::of(ir, op) {
+            self.structured(ir, op, &mut needs)?
         } else if ir.is::<MapReduce>(op) {
-            let shape = |result| self.numbers(ir, &Extent::of(ir, result)?);
-            inferred.results = ir.results(op).map(shape).collect::<Option<_>>()?;
+            ir.results(op).map(|result| self.numbers(ir, &Extent::of(ir, result)?)).collect::<Option<_>>()?
         } else if ir.has_trait(op, Trait::Elementwise) {
             let tensors = ir.operands(op).iter().filter(|&&operand| ir.ty(operand).is_tensor(ir));
             let shapes: Vec<Shape> = tensors.map(|&operand| self.shape(ir, operand)).collect::<Option<_>>()?;
-            shapes.iter().for_each(|shape| inferred.require_same(&shapes[0], shape));
-            inferred.results = vec![shapes.first()?.clone(); ir.results(op).len()];
+            // A select on a scalar takes either tensor whole.
+            let is_choice = shapes.len() < ir.operands(op).len();
+            (!is_choice || shapes.iter().all(|shape| *shape == shapes[0])).then_some(())?;
+            shapes.iter().for_each(|shape| needs.same(&shapes[0], shape));
+            vec![shapes.first()?.clone(); ir.results(op).len()]
         } else {
-            let shape = self.tensor_op(ir, op, &mut inferred)?;
-            inferred.results = vec![shape];
-        }
-        Some(inferred)
+            vec![self.tensor_op(ir, op, &mut needs)?]
+        };
+        Some((results, needs))
     }
 
-    fn tensor_op(&self, ir: &Ir, op: Op, inferred: &mut Inferred) -> Option<Shape> {
+    fn structured(&self, ir: &Ir, op: Structured, needs: &mut Needs) -> Option<Vec<Shape>> {
+        let (mut loops, mut others): (Vec<Option<Polynomial>>, Vec<(AffineExpr, Polynomial)>) = Default::default();
+        for (map, &operand) in op.maps(ir).iter().zip(ir.operands(op)) {
+            loops.resize(map.dims(), None);
+            for (index, size) in map.results().iter().zip(self.shape(ir, operand)?) {
+                match index.as_dim() {
+                    Some(dim) => needs.equal.push((loops[dim].get_or_insert_with(|| size.clone()).clone(), size)),
+                    None => others.push((index.clone(), size)),
+                }
+            }
+        }
+        needs.loops = loops.into_iter().collect::<Option<_>>()?;
+        let last: Shape = needs.loops.iter().map(|extent| extent.clone().plus(&1.into(), -1)).collect::<Option<_>>()?;
+        for corner in [vec![Polynomial::default(); last.len()], last] {
+            needs
+                .within
+                .extend(others.iter().filter_map(|(index, size)| Some((evaluate(index, &corner)?, size.clone()))));
+        }
+        op.outputs(ir).iter().map(|&output| self.shape(ir, output)).collect()
+    }
+
+    /// Needs the first and last index of a slice to lie in `whole`, on each axis where the host knows them.
+    fn slice(
+        &self,
+        ir: &Ir,
+        [offsets, strides]: [Vec<Extent>; 2],
+        sizes: &[Polynomial],
+        whole: Shape,
+        needs: &mut Needs,
+    ) {
+        needs.loops = sizes.to_vec();
+        for (axis, size) in whole.into_iter().enumerate() {
+            let Some([first, stride]) =
+                self.numbers(ir, &[offsets[axis], strides[axis]]).and_then(|it| <[_; 2]>::try_from(it).ok())
+            else {
+                continue;
+            };
+            let last = sizes[axis].times(&stride).and_then(|length| length.plus(&stride, -1)?.plus(&first, 1));
+            if (first.as_constant(), stride.as_constant(), &sizes[axis]) != (Some(0), Some(1), &size) {
+                needs.within.extend([Some(first), last].into_iter().flatten().map(|index| (index, size.clone())));
+            }
+        }
+    }
+
+    fn tensor_op(&self, ir: &Ir, op: Op, needs: &mut Needs) -> Option<Shape> {
         let declared = ir.ty(ir.results(op).next()?).shape(ir)?;
         let mixed = |numbers: &[i64], values: &[Value]| self.numbers(ir, &Extent::list(numbers, values));
         let source = || self.shape(ir, *ir.operands(op).first()?);
         let mut reshaped = |shape: Shape| {
-            inferred.equal.push((volume(&source()?)?, volume(&shape)?));
+            needs.equal.push((volume(&source()?)?, volume(&shape)?));
             Some(shape)
         };
         if ir.is::<Empty>(op) || ir.is::<Generate>(op) {
@@ -107,7 +145,7 @@ impl Sizes {
         } else if ir.is::<Cast>(op) || ir.is::<Bitcast>(op) {
             source()
         } else if ir.is::<Softmax>(op) {
-            inferred.require_same(&source()?, &self.shape(ir, ir.operands(op)[1])?);
+            needs.same(&source()?, &self.shape(ir, ir.operands(op)[1])?);
             source()
         } else if let Some(op) = ir.cast::<Gather>(op) {
             let (mut batch, mut slice) = (self.shape(ir, op.indices(ir))?, source()?);
@@ -133,11 +171,21 @@ impl Sizes {
             reshaped((0..declared.len()).map(listed).collect::<Option<_>>()?)
         } else if let Some(op) = ir.cast::<ExtractSlice>(op) {
             let sizes = mixed(op.static_sizes(ir), op.sizes(ir))?;
+            let steps = [
+                Extent::list(op.static_offsets(ir), op.offsets(ir)),
+                Extent::list(op.static_strides(ir), op.strides(ir)),
+            ];
+            self.slice(ir, steps, &sizes, source()?, needs);
             Some(kept_dims(op.static_sizes(ir), declared)?.into_iter().map(|axis| sizes[axis].clone()).collect())
         } else if let Some(op) = ir.cast::<InsertSlice>(op) {
             let sizes = mixed(op.static_sizes(ir), op.sizes(ir))?;
+            let steps = [
+                Extent::list(op.static_offsets(ir), op.offsets(ir)),
+                Extent::list(op.static_strides(ir), op.strides(ir)),
+            ];
+            self.slice(ir, steps, &sizes, self.shape(ir, op.dest(ir))?, needs);
             let kept = kept_dims(op.static_sizes(ir), ir.ty(op.source(ir)).shape(ir)?)?;
-            inferred.require_same(&source()?, &kept.into_iter().map(|axis| sizes[axis].clone()).collect::<Shape>());
+            needs.same(&source()?, &kept.into_iter().map(|axis| sizes[axis].clone()).collect::<Shape>());
             self.shape(ir, op.dest(ir))
         } else if let Some(op) = ir.cast::<Pad>(op) {
             let edges = mixed(op.static_low(ir), op.low(ir))?.into_iter().zip(mixed(op.static_high(ir), op.high(ir))?);
@@ -150,7 +198,7 @@ impl Sizes {
                 joined[axis] = shape.swap_remove(axis).plus(&joined[axis], 1)?;
                 let mut others = joined.clone();
                 others.swap_remove(axis);
-                inferred.require_same(&others, &shape);
+                needs.same(&others, &shape);
             }
             Some(joined)
         }

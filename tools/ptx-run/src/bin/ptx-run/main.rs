@@ -38,7 +38,12 @@ fn execute(options: &Options) -> Result<(), Failure> {
     let mut target = Target::choose(options, &bar)?;
     let program = load(options, target.arch())?;
     program.log.lines().for_each(note);
-    ptx_run::check_memory(target.device(), &program.plan)?;
+    if program.plan.buffers.is_empty() && program.plan.launches.is_empty() {
+        return Err(format!("error: {} has no function with anything to run", options.file.display()).as_str().into());
+    }
+    if options.inputs.is_empty() {
+        ptx_run::check_memory(target.device(), &program.plan)?;
+    }
     run_on_files(options, &program.plan, |inputs| {
         let results = ptx_run::run(target.device(), &program, inputs);
         bar.finish_and_clear();
@@ -64,7 +69,9 @@ fn interpret(options: &Options) -> Result<(), Failure> {
     let function = Interpreted::load(&file.to_string_lossy(), &text, options.entry.as_deref())?;
     let function = function.with_step_limit(options.step_limit);
     let memory = Simulator::new().with_memory_limit(options.memory_limit.saturating_mul(1 << 20));
-    ptx_run::check_memory(&memory, function.plan())?;
+    if options.inputs.is_empty() {
+        ptx_run::check_memory(&memory, function.plan())?;
+    }
     run_on_files(options, function.plan(), |inputs| Ok((function.run(inputs, &mut note)?, String::new())))
 }
 
