@@ -9,6 +9,7 @@ mod flow;
 pub mod func;
 pub mod interpreter;
 pub mod linalg;
+pub mod llvm;
 pub mod loops;
 pub mod math;
 pub mod memref;
@@ -28,6 +29,7 @@ pub fn registry() -> Registry {
     cf::register(&mut registry);
     func::register(&mut registry);
     linalg::register(&mut registry);
+    llvm::register(&mut registry);
     loops::register(&mut registry);
     math::register(&mut registry);
     memref::register(&mut registry);

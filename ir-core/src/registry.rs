@@ -17,12 +17,20 @@ pub struct Dialect {
     pub name: &'static str,
     /// Builds the constant that one of its ops folded to, if it can.
     pub materialize_constant: Option<Materialize>,
+    /// Whether only some of its ops are declared. Its attributes are then kept as text, and its types and other ops
+    /// count as those of an unregistered dialect.
+    pub is_partial: bool,
 }
 
 impl Dialect {
     /// A dialect without hooks.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, materialize_constant: None }
+        Self { name, materialize_constant: None, is_partial: false }
+    }
+
+    /// Sets [`is_partial`](Self::is_partial).
+    pub const fn partial(self) -> Self {
+        Self { is_partial: true, ..self }
     }
 
     /// Sets how folded constants become ops.

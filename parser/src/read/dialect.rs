@@ -65,14 +65,15 @@ impl<'a> OpParser<'a> {
         if name.is_none() && !has_body {
             return self.alias(token, start).map(Head::Alias);
         }
-        if self.context.registry().find_dialect(dialect).is_some() {
+        let is_partial = self.context.registry().find_dialect(dialect).map(|known| known.is_partial);
+        if is_partial == Some(false) {
             if name.is_some() {
                 return Ok(Head::Registered(token[1..].into(), false));
             }
             self.advance();
             return Ok(Head::Registered(format!("{dialect}.{}", self.keyword()?).into(), true));
         }
-        if !self.allow_unregistered {
+        if !(self.allow_unregistered || is_partial.is_some() && token.starts_with('#')) {
             let message = format!("'{token}' is of an unregistered dialect; --allow-unregistered-dialect accepts it");
             return Err(self.fail_at(start, message));
         }

@@ -75,7 +75,7 @@ impl OpParser<'_> {
             "empty operation name is invalid".into()
         } else if name.contains('\0') {
             "null character not allowed in operation name".into()
-        } else if registry.find_dialect(dialect).is_some() {
+        } else if registry.find_dialect(dialect).is_some_and(|known| !known.is_partial) {
             format!(
                 "unregistered operation '{name}' found in dialect ('{dialect}') that does not allow unknown operations"
             )

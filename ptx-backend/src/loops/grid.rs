@@ -36,6 +36,7 @@ fn folded(b: &mut Builder, emit: Emit, x: Value, y: Value) -> Value {
 }
 
 /// The most trips that a loop of a band makes, computed before the band. `outer` is the rest, innermost first.
+/// The number is exact if the loop's bounds do not depend on them.
 pub(super) fn trips(b: &mut Builder, op: Op, outer: &[Op]) -> Value {
     let root = outer.last().copied().unwrap_or(op);
     let (span, step) = match b.cast::<affine::For>(op) {
@@ -46,7 +47,7 @@ pub(super) fn trips(b: &mut Builder, op: Op, outer: &[Op]) -> Value {
         Some(op) => {
             let is_coupled = b.operands(op).iter().any(|&bound| b.is_defined_inside(bound, root));
             let is_simple = op.lower_map(b).results().len() + op.upper_map(b).results().len() == 2;
-            let span = longest_span(b, op, outer).filter(|span| is_coupled || is_simple || span.known().is_some());
+            let span = longest_span(b, op, outer).filter(|_| is_coupled || is_simple);
             let span = span.map(|span| span.emit(b)).unwrap_or_else(|| {
                 let sides = [
                     (op.lower_map(b), op.lower_operands(b), MaxSI::emit as Emit),
