@@ -98,7 +98,10 @@ impl OpParser<'_> {
             registry.find_op(str::from_utf8(&full).ok().filter(|_| !name.contains('.'))?)
         };
         registry.find_op(name).or_else(in_default_dialect).ok_or_else(|| {
-            let message = match name.split_once('.').filter(|(dialect, _)| registry.find_dialect(dialect).is_none()) {
+            let message = match name
+                .split_once('.')
+                .filter(|(dialect, _)| registry.find_dialect(dialect).is_none_or(|known| known.is_partial))
+            {
                 Some((dialect, _)) => format!("Dialect `{dialect}' not found for custom op '{name}'"),
                 None => format!("custom op '{name}' is unknown"),
             };

@@ -99,7 +99,9 @@ impl PassManager {
         self.steps.iter().find_map(|step| {
             let Step::Nested(nested) = step else { return None };
             let (anchor, registry) = (&nested.anchor, ir.registry());
-            let dialect = anchor.split_once('.').map(|(dialect, _)| registry.find_dialect(dialect));
+            let dialect = anchor
+                .split_once('.')
+                .map(|(dialect, _)| registry.find_dialect(dialect).filter(|known| !known.is_partial));
             match registry.find_op(anchor).and_then(|name| ir.op_def(name)) {
                 Some(def) if !def.traits.contains(Trait::Isolated) => {
                     Some(format!("can't nest a pass pipeline on '{anchor}', which is not isolated from above"))
