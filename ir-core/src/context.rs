@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::definition::OpDef;
 use crate::intern::Interner;
+use crate::registry::Interfaces;
 use crate::types::PREDEFINED_TYPES;
 use crate::{Attr, AttrKind, Blob, Ident, Registry, Type, TypeKind};
 
@@ -18,6 +19,7 @@ type Properties = Box<[Option<Attr>]>;
 
 struct Shared {
     registry: Arc<Registry>,
+    op_defs: Arc<[&'static OpDef]>,
     /// For each of the registry's ops, what [`Context::default_properties`] gives.
     defaults: Box<[OnceLock<Properties>]>,
     /// The name of the registry's op number N is ident number N.
@@ -40,9 +42,10 @@ impl Context {
     }
 
     fn sharing(registry: Arc<Registry>) -> Self {
-        let defaults = registry.ops().map(|_| OnceLock::new()).collect();
+        let (op_defs, defaults) = (registry.ops().collect(), registry.ops().map(|_| OnceLock::new()).collect());
         let (idents, types, attrs) = (Interner::new(), Interner::new(), Interner::new());
-        let context = Self(Arc::new(Shared { registry, defaults, idents, types, attrs, blobs: Mutex::default() }));
+        let context =
+            Self(Arc::new(Shared { registry, op_defs, defaults, idents, types, attrs, blobs: Mutex::default() }));
         for def in context.registry().ops() {
             context.ident(def.name);
         }
@@ -80,11 +83,18 @@ impl Context {
     }
 
     /// The implementations of interface `I` that ops with this name have, in the order they were attached.
+    #[inline]
     pub fn interfaces_of<I: Any>(&self, name: Ident) -> impl Iterator<Item = &I> {
-        self.0.registry.entry(name).into_iter().flat_map(|entry| entry.interfaces.all())
+        self.0.registry.entry(name).map_or(Interfaces::NONE, |entry| &entry.interfaces).all()
+    }
+
+    /// The definition of each registered op, by the number of its name.
+    pub(crate) fn op_defs(&self) -> Arc<[&'static OpDef]> {
+        Arc::clone(&self.0.op_defs)
     }
 
     /// The declared attributes that a new op with this name starts with.
+    #[inline]
     pub(crate) fn default_properties(&self, name: Ident) -> &[Option<Attr>] {
         let Some(entry) = self.0.registry.entry(name) else { return &[None] };
         let defaults = entry.def.attributes.iter().map(|attribute| attribute.default.map(|make| make(self)));

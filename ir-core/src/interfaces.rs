@@ -182,10 +182,11 @@ impl Ir {
         let harmless = |effect: &Effect| matches!(effect.kind, EffectKind::Read | EffectKind::Allocate);
         !self.has_trait(op, Trait::Terminator)
             && !self.has_trait(op, Trait::Symbol)
-            && self.effects_if_all(op, harmless).is_some()
+            && (self.declares_no_effects(op) || self.effects_if_all(op, harmless).is_some())
     }
 
     /// Whether the op is removable and unused.
+    #[inline]
     pub fn is_trivially_dead(&self, op: Op) -> bool {
         !self.has_used_results(op) && self.is_removable(op)
     }

@@ -5,12 +5,13 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) struct Interner<T> {
     items: boxcar::Vec<T>,
     /// Hashes are kept beside the indices, so that growing the table does not read large constants again.
-    table: Mutex<HashTable<(u64, usize)>>,
+    table: Mutex<HashTable<(u32, u32)>>,
 }
 
 impl<T> Interner<T> {
@@ -30,14 +31,16 @@ impl<T> Interner<T> {
         K: Borrow<Q>,
         T: Borrow<Q>,
     {
-        let hash = FxBuildHasher.hash_one(key.borrow());
+        let hash = FxBuildHasher.hash_one(key.borrow()) as u32;
+        // The table takes a bucket from the lowest bits and a tag from the highest.
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let mut table = self.table.lock().unwrap_or_else(PoisonError::into_inner);
-        let equal = |&(other, index): &(u64, usize)| other == hash && self.get(index).borrow() == key.borrow();
-        if let Some(&(_, index)) = table.find(hash, equal) {
-            return index;
-        }
-        let index = self.items.push(own(key));
-        table.insert_unique(hash, (hash, index), |entry| entry.0);
-        index
+        let equal = |&(other, index): &(u32, u32)| other == hash && self.get(index as usize).borrow() == key.borrow();
+        let entry = table.entry(widen(hash), equal, |entry| widen(entry.0));
+        let found = match entry {
+            Entry::Occupied(entry) => entry,
+            Entry::Vacant(entry) => entry.insert((hash, self.items.push(own(key)) as u32)),
+        };
+        found.get().1 as usize
     }
 }

@@ -1,8 +1,9 @@
 //! The list of dialects that a context is made from.
 
 use std::any::{Any, TypeId};
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::definition::{EnumDef, OpDef, ParametricDef};
 use crate::{Attr, Builder, Context, Declared, Ident, Type, Value, builtin};
@@ -41,11 +42,34 @@ impl Dialect {
 
 /// An op's interface implementations, found by their Rust type.
 #[derive(Default)]
-pub(crate) struct Interfaces(Vec<(TypeId, Box<dyn Any + Send + Sync>)>);
+pub(crate) struct Interfaces {
+    /// Those of one type are neighbours.
+    entries: Vec<(TypeId, Box<dyn Any + Send + Sync>)>,
+    /// The [`bit`] of each. Most questions are about an interface that the op lacks, and end here.
+    summary: u64,
+}
+
+#[inline]
+fn bit(id: TypeId) -> u64 {
+    1 << (FxBuildHasher.hash_one(id) % 64)
+}
 
 impl Interfaces {
+    pub(crate) const NONE: &Self = &Self { entries: Vec::new(), summary: 0 };
+
+    #[inline]
     pub(crate) fn all<I: Any>(&self) -> impl Iterator<Item = &I> {
-        self.0.iter().filter(|(id, _)| *id == TypeId::of::<I>()).filter_map(|(_, boxed)| boxed.downcast_ref())
+        let id = TypeId::of::<I>();
+        let is_possible = self.summary & bit(id) != 0;
+        let first = is_possible.then(|| self.entries.iter().position(|entry| entry.0 == id)).flatten();
+        first.map_or(&[][..], |first| &self.entries[first..]).iter().map_while(|(_, boxed)| boxed.downcast_ref())
+    }
+
+    fn add(&mut self, interface: Box<dyn Any + Send + Sync>) {
+        let id = (*interface).type_id();
+        let last = self.entries.iter().rposition(|entry| entry.0 == id);
+        self.entries.insert(last.map_or(self.entries.len(), |last| last + 1), (id, interface));
+        self.summary |= bit(id);
     }
 }
 
@@ -129,7 +153,7 @@ impl Registry {
     }
 
     fn attach_boxed(&mut self, def: &OpDef, interface: Box<dyn Any + Send + Sync>) -> &mut Self {
-        self.ops[self.op_numbers[def.name]].interfaces.0.push(((*interface).type_id(), interface));
+        self.ops[self.op_numbers[def.name]].interfaces.add(interface);
         self
     }
 

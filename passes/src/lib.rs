@@ -36,6 +36,7 @@
 pub mod affine;
 pub mod analysis;
 pub mod conversions;
+mod id_set;
 mod manager;
 mod map_reduce;
 mod options;

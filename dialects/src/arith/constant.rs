@@ -1,8 +1,10 @@
 //! Constants.
 
+use std::fmt::Write;
+
 use ptxir_core::constraints::{AnyType, TypedAttr};
 use ptxir_core::{Attr, AttrKind, Builder, Context, DYNAMIC, Ir, Result, Type, TypeKind, Value, ensure};
-use ptxir_parser::{ResultNames, print_attr, print_type};
+use ptxir_parser::{ResultNames, print_attr};
 
 use crate::declare::declare;
 
@@ -72,11 +74,11 @@ fn verify_constant(op: Constant, ir: &Ir) -> Result<()> {
 
 fn name_constant(op: Constant, ir: &Ir, _: usize, name: &mut String) {
     let value = op.value(ir);
-    name.push_str(&match *value.kind(ir) {
-        AttrKind::Integer { ty: Type::I1, value } => (value != 0).to_string(),
-        AttrKind::Integer { ty: Type::INDEX, value } => format!("c{value}"),
-        AttrKind::Integer { ty, value } => format!("c{value}_{}", print_type(ir, ty)),
-        AttrKind::WideInteger { .. } => format!("c{}", print_attr(ir, value).replace(" : ", "_")),
-        _ => "cst".to_owned(),
-    });
+    let _ = match *value.kind(ir) {
+        AttrKind::Integer { ty: Type::I1, value } => write!(name, "{}", value != 0),
+        AttrKind::Integer { ty: Type::INDEX, value } => write!(name, "c{value}"),
+        AttrKind::Integer { ty, value } => write!(name, "c{value}_i{}", ty.bit_width(ir).unwrap_or_default()),
+        AttrKind::WideInteger { .. } => write!(name, "c{}", print_attr(ir, value).replace(" : ", "_")),
+        _ => name.write_str("cst"),
+    };
 }

@@ -317,6 +317,7 @@ impl OpDef {
         Self { name, ..*self }
     }
 
+    #[inline]
     pub(crate) fn unregistered() -> &'static Self {
         &UNREGISTERED
     }
@@ -336,6 +337,10 @@ impl ValueGroup {
     /// Where group `index` lies among `total` values, when the groups of free length share the rest equally.
     #[inline]
     pub fn range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
+        if total == groups.len() { index..index + 1 } else { Self::uneven_range(groups, index, total) }
+    }
+
+    fn uneven_range(groups: &[ValueGroup], index: usize, total: usize) -> Range<usize> {
         let is_free = |group: &&ValueGroup| group.arity != Arity::One;
         let free = groups.iter().filter(is_free).count();
         if free == 0 {

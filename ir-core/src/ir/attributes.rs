@@ -10,7 +10,7 @@ impl Ir {
     #[inline]
     pub fn properties(&self, op: impl View) -> &[Option<Attr>] {
         let data = self.data(op.op());
-        let count = if self.is_registered(op) { data.def.attributes.len() } else { 1 };
+        let count = if self.is_registered(op) { self.def(op).attributes.len() } else { 1 };
         &self.properties[data.properties as usize..][..count]
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{BlockData, Change, Ir, OpData, RegionData, Span, ValueData, ValueDef};
+use super::{BlockData, Change, Flow, Ir, OpData, RegionData, Span, ValueData, ValueDef};
 use crate::definition::OpDef;
 use crate::{Attr, Block, Context, Ident, Location, Op, Region, Type, Value};
 
@@ -30,6 +30,7 @@ pub struct OpState {
 
 impl OpState {
     /// An op with this name and nothing else.
+    #[inline]
     pub fn new(ctx: &Context, name: Ident, location: Location) -> Self {
         Self {
             name,
@@ -82,8 +83,14 @@ impl Ir {
         for region in &state.regions {
             self.regions[region.index()].parent = Some(op);
         }
+        let mut flow = 0;
+        if !(state.successors.is_empty() && state.regions.is_empty()) {
+            flow = self.flows.len() as u32;
+            let regions = Span::new(self.region_lists.len(), state.regions.len());
+            self.flows.push(Flow { successors: self.successors.allocate(op, &state.successors), regions });
+            self.region_lists.extend_from_slice(&state.regions);
+        }
         self.ops.push(OpData {
-            def: self.context.op_def(state.name).unwrap_or(OpDef::unregistered()),
             order: 0,
             name: Some(state.name),
             location: state.location,
@@ -92,12 +99,10 @@ impl Ir {
             next: None,
             operands: self.operands.allocate(op, &state.operands),
             results,
-            successors: self.successors.allocate(op, &state.successors),
-            regions: Span::new(self.region_lists.len(), state.regions.len()),
+            flow,
             properties: Span::new(self.properties.len(), state.properties.len()).start,
             discardable: state.discardable.filter(|attr| attr.as_dictionary(&self.context) != Some(&[])),
         });
-        self.region_lists.extend_from_slice(&state.regions);
         self.properties.extend_from_slice(&state.properties);
         op
     }

@@ -1,6 +1,6 @@
 //! Changing what ops use, and erasing.
 
-use super::{Change, Ir, Span, Use, ValueDef};
+use super::{Change, Ir, Use, ValueDef};
 use crate::{Block, Location, Op, Type, Value, View};
 
 impl Ir {
@@ -39,7 +39,7 @@ impl Ir {
     pub fn set_successor(&mut self, op: impl View, index: usize, block: Block) {
         assert!(index < self.successors(op).len(), "'{}' has no successor #{index}", self.name(op));
         assert!(self.is_block_live(block), "{block:?} was erased");
-        self.successors.retarget(self.data(op.op()).successors.start as usize + index, block);
+        self.successors.retarget(self.flow(op.op()).successors.start as usize + index, block);
         self.note(Change::Modified(op.op()));
     }
 
@@ -188,12 +188,11 @@ impl Ir {
     /// Marks one op as erased, after the ops inside it.
     fn retire(&mut self, op: Op) {
         self.release_operands(op);
-        let successors: Span = std::mem::take(&mut self.data_mut(op).successors);
-        self.successors.release(successors);
+        self.successors.release(self.flow(op).successors);
         for result in self.results(op) {
             self.values[result.index()].def = ValueDef::None;
         }
-        for slot in self.data(op).regions.range() {
+        for slot in self.flow(op).regions.range() {
             let region = std::mem::take(&mut self.regions[self.region_lists[slot].index()]);
             let mut next = region.first;
             while let Some(block) = next {

@@ -14,6 +14,7 @@ mod uses;
 mod walk;
 
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 pub use clone::Mapping;
 pub use create::OpState;
@@ -31,7 +32,11 @@ use crate::{Attr, Block, Context, Diagnostic, Ident, Location, Op, Region, Type,
 /// and import the outcome back.
 pub struct Ir {
     context: Context,
+    /// The context's, without the detour.
+    defs: Arc<[&'static OpDef]>,
     ops: Vec<OpData>,
+    /// The first is empty, and shared by all ops without successors and regions.
+    flows: Vec<Flow>,
     blocks: Vec<BlockData>,
     regions: Vec<RegionData>,
     values: Vec<ValueData>,
@@ -66,8 +71,8 @@ impl Span {
     }
 }
 
+/// It has the size of a cache line: large modules spend most of their time waiting for these.
 struct OpData {
-    def: &'static OpDef,
     /// Grows along a block, with gaps.
     order: u64,
     /// `None` once the op is erased.
@@ -78,11 +83,20 @@ struct OpData {
     next: Option<Op>,
     operands: Span,
     results: Span,
-    successors: Span,
-    regions: Span,
+    /// Its entry in `Ir::flows`.
+    flow: u32,
     /// Where its declared attributes start; an unregistered op has one, for its whole `<{...}>`.
     properties: u32,
     discardable: Option<Attr>,
+}
+
+const _: () = assert!(size_of::<OpData>() == 64);
+
+/// What few ops have.
+#[derive(Clone, Copy, Default)]
+struct Flow {
+    successors: Span,
+    regions: Span,
 }
 
 #[derive(Default)]
@@ -93,7 +107,7 @@ struct BlockData {
     first: Option<Op>,
     last: Option<Op>,
     arguments: SmallVec<[Value; 4]>,
-    argument_locations: Vec<Location>,
+    argument_locations: SmallVec<[Location; 1]>,
     erased: bool,
 }
 
@@ -138,8 +152,10 @@ impl Ir {
     /// An `Ir` without ops.
     pub fn new(context: Context) -> Self {
         Self {
+            defs: context.op_defs(),
             context,
             ops: Vec::new(),
+            flows: vec![Flow::default()],
             blocks: Vec::new(),
             regions: Vec::new(),
             values: Vec::new(),
@@ -195,6 +211,11 @@ impl Ir {
             Some(data) if data.name.is_some() => data,
             _ => stale(&op),
         }
+    }
+
+    #[inline]
+    fn flow(&self, op: Op) -> Flow {
+        self.flows[self.data(op).flow as usize]
     }
 
     #[inline]

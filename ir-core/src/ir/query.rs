@@ -84,13 +84,13 @@ impl Ir {
     /// The op's definition. That of an unregistered op declares nothing.
     #[inline]
     pub fn def(&self, op: impl View) -> &'static OpDef {
-        self.data(op.op()).def
+        self.defs.get(self.name_id(op).index()).copied().unwrap_or(OpDef::unregistered())
     }
 
     /// Whether the context knows the op.
     #[inline]
     pub fn is_registered(&self, op: impl View) -> bool {
-        self.def(op) != OpDef::unregistered()
+        self.name_id(op).index() < self.defs.len()
     }
 
     /// Whether the op is a `T`.
@@ -114,6 +114,7 @@ impl Ir {
     /// The op's first implementation of interface `I`.
     ///
     /// To call it with `&mut Ir`, ask a clone of the context: [`Context::interfaces_of`](crate::Context::interfaces_of).
+    #[inline]
     pub fn interface<I: Any>(&self, op: Op) -> Option<&I> {
         self.interfaces_of(self.name_id(op)).next()
     }
@@ -137,11 +138,16 @@ impl Ir {
     }
 
     /// Where declared group number `group` lies among the operands.
+    #[inline]
     pub fn operand_range(&self, op: impl View, group: usize) -> Range<usize> {
-        let data = self.data(op.op());
-        let Some(sizes) = data.def.segment_sizes else {
-            return ValueGroup::range(data.def.operands, group, data.operands.len as usize);
-        };
+        let def = self.def(op);
+        match def.segment_sizes {
+            None => ValueGroup::range(def.operands, group, self.data(op.op()).operands.len as usize),
+            Some(sizes) => self.segment(op.op(), sizes, group),
+        }
+    }
+
+    fn segment(&self, op: Op, sizes: usize, group: usize) -> Range<usize> {
         let sizes = self.property(op, sizes).and_then(|sizes| sizes.as_dense_array(self));
         let sizes = sizes.expect("a verified op has its operandSegmentSizes");
         let start = sizes[..group].iter().sum::<i64>() as usize;
@@ -149,6 +155,7 @@ impl Ir {
     }
 
     /// The operands in declared group number `group`.
+    #[inline]
     pub fn operand_group(&self, op: impl View, group: usize) -> &[Value] {
         &self.operands(op)[self.operand_range(op, group)]
     }
@@ -166,6 +173,7 @@ impl Ir {
     }
 
     /// The results in declared group number `group`.
+    #[inline]
     pub fn result_group(&self, op: impl View, group: usize) -> ValueRange {
         let all = self.results(op).0;
         let part = ValueGroup::range(self.def(op).results, group, all.len());
@@ -175,13 +183,13 @@ impl Ir {
     /// The blocks that the op may branch to.
     #[inline]
     pub fn successors(&self, op: impl View) -> &[Block] {
-        self.successors.targets(self.data(op.op()).successors)
+        self.successors.targets(self.flow(op.op()).successors)
     }
 
     /// The regions.
     #[inline]
     pub fn regions(&self, op: impl View) -> &[Region] {
-        &self.region_lists[self.data(op.op()).regions.range()]
+        &self.region_lists[self.flow(op.op()).regions.range()]
     }
 }
 
@@ -270,6 +278,7 @@ impl Ir {
     }
 
     /// Whether anything uses a result of the op.
+    #[inline]
     pub fn has_used_results(&self, op: impl View) -> bool {
         self.results(op).any(|result| self.is_used(result))
     }
@@ -306,6 +315,7 @@ impl Ir {
     }
 
     /// The op, then the one that holds it, and so on outwards.
+    #[inline]
     pub fn ancestors(&self, op: Op) -> impl Iterator<Item = Op> {
         successors(Some(op), |&op| self.parent_op(op))
     }
@@ -358,6 +368,7 @@ impl Ir {
     }
 
     /// The block's last op, if it is declared a terminator.
+    #[inline]
     pub fn terminator(&self, block: Block) -> Option<Op> {
         self.last_op(block).filter(|&op| self.has_trait(op, Trait::Terminator))
     }
@@ -369,13 +380,14 @@ impl Ir {
     }
 
     /// The blocks that the block may branch to.
+    #[inline]
     pub fn block_successors(&self, block: Block) -> &[Block] {
         self.last_op(block).map_or(&[], |op| self.successors(op))
     }
 
     /// The edges into the block, newest first.
     pub fn predecessors(&self, block: Block) -> impl Iterator<Item = Use> {
-        let edge = |(user, slot): (Op, usize)| Use { user, index: slot - self.data(user).successors.start as usize };
+        let edge = |(user, slot): (Op, usize)| Use { user, index: slot - self.flow(user).successors.start as usize };
         self.successors.uses(block).map(edge)
     }
 
@@ -415,6 +427,7 @@ impl Ir {
     }
 
     /// The region's block, if it has exactly one.
+    #[inline]
     pub fn only_block(&self, region: Region) -> Option<Block> {
         self.entry_block(region).filter(|&block| self.next_block(block).is_none())
     }

@@ -18,8 +18,10 @@ impl Ir {
         let mut pending: SmallVec<[Op; 8]> = smallvec::smallvec![root];
         std::iter::from_fn(move || {
             let op = pending.pop()?;
-            if op != root {
-                pending.extend(self.next_op(op));
+            if op != root
+                && let Some(next) = self.next_op(op)
+            {
+                pending.push(next);
             }
             if !self.regions(op).is_empty() && (op == root || enter(op)) {
                 let start = pending.len();

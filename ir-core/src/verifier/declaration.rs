@@ -1,12 +1,65 @@
 //! Checks one op against its declaration.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::definition::{Arity, Field, OpDef, RegionShape, TypeRule, TypeSource, ValueGroup};
 use crate::{Ir, Op, Result, Trait, Type, TypeKind, Value, ensure};
 
-pub(super) fn verify(ir: &Ir, op: Op) -> Result<()> {
+/// Ops whose attributes and types fit their declarations. Most ops are like one seen shortly before.
+pub(super) struct Precedents([Option<Op>; 256]);
+
+impl Precedents {
+    pub(super) fn new() -> Self {
+        Self([None; _])
+    }
+
+    /// Checks all that depends only on the op's name, declared attributes and types.
+    fn verify(&mut self, ir: &Ir, op: Op) -> Result<()> {
+        let (operands, results, properties) = (ir.operands(op), ir.results(op), ir.properties(op));
+        let ty = |value: Option<Value>| value.map(|value| ir.ty(value));
+        let sample = (ir.name_id(op), ty(operands.first().copied()), ty(results.get(0)), properties.first());
+        let slot = &mut self.0[usize::from(FxBuildHasher.hash_one(sample) as u8)];
+        let is_alike = |other: Op| {
+            let (other_operands, other_results) = (ir.operands(other), ir.results(other));
+            ir.def(other) == ir.def(op)
+                && (other_operands.len(), other_results.len()) == (operands.len(), results.len())
+                && ir.properties(other).iter().zip(properties).all(|(a, b)| a == b)
+                && other_operands.iter().zip(operands).all(|(&a, &b)| ir.ty(a) == ir.ty(b))
+                && other_results.zip(results).all(|(a, b)| ir.ty(a) == ir.ty(b))
+        };
+        if !slot.is_some_and(is_alike) {
+            signature(ir, op, ir.def(op))?;
+        }
+        *slot = Some(op);
+        Ok(())
+    }
+}
+
+pub(super) fn verify(ir: &Ir, op: Op, precedents: &mut Precedents) -> Result<()> {
     let def = ir.def(op);
+    precedents.verify(ir, op)?;
+    if !(def.regions.is_empty() && ir.regions(op).is_empty()) {
+        regions(ir, op, def)?;
+    }
+    if !(def.successors.is_empty() && ir.successors(op).is_empty()) {
+        let successors = def.successors.iter().map(|successor| successor.variadic);
+        list_length(ir, op, "successors", successors, ir.successors(op).len())?;
+    }
+    if !def.parents.is_empty() {
+        // An isolated op stands alone while a nested pipeline runs on it.
+        let is_isolated = def.traits.contains(Trait::Isolated);
+        let is_allowed = ir.parent_op(op).map_or(is_isolated, |parent| def.parents.contains(&ir.name(parent)));
+        let choice = if def.parents.len() > 1 { "to be one of " } else { "" };
+        ensure!(ir, op, is_allowed, "expects parent op {choice}'{}'", def.parents.join(", "));
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn signature(ir: &Ir, op: Op, def: &OpDef) -> Result<()> {
     attributes(ir, op, def)?;
     match def.segment_sizes {
         Some(index) => segments(ir, op, def, index)?,
@@ -22,15 +75,6 @@ pub(super) fn verify(ir: &Ir, op: Op) -> Result<()> {
         types(ir, op, "result", group, &mut position, ir.result_group(op, index))?;
     }
     def.type_rules.iter().try_for_each(|rule| type_rule(ir, op, rule))?;
-    regions(ir, op, def)?;
-    let successors = def.successors.iter().map(|successor| successor.variadic);
-    list_length(ir, op, "successors", successors, ir.successors(op).len())?;
-    if !def.parents.is_empty() {
-        // An isolated op stands alone while a nested pipeline runs on it.
-        let is_isolated = def.traits.contains(Trait::Isolated);
-        let is_allowed = ir.parent_op(op).map_or(is_isolated, |parent| def.parents.contains(&ir.name(parent)));
-        ensure!(ir, op, is_allowed, "expects parent op '{}'", def.parents.join("' or '"));
-    }
     if def.traits.contains(Trait::Elementwise) {
         elementwise(ir, op)?;
     }
@@ -71,7 +115,7 @@ fn segments(ir: &Ir, op: Op, def: &OpDef, index: usize) -> Result<()> {
         ir,
         op,
         total == operands as i64,
-        "operand count ({operands}) {message} ({total}) in 'operandSegmentSizes'"
+        "operand count ({operands}) {message} ({total}) specified in attribute 'operandSegmentSizes'"
     );
     Ok(())
 }
@@ -160,6 +204,7 @@ fn list_length(ir: &Ir, op: Op, what: &str, variadic: impl ExactSizeIterator<Ite
     Ok(())
 }
 
+#[inline(never)]
 fn regions(ir: &Ir, op: Op, def: &OpDef) -> Result<()> {
     list_length(ir, op, "regions", def.regions.iter().map(|region| region.variadic), ir.regions(op).len())?;
     for (index, &region) in ir.regions(op).iter().enumerate() {

@@ -4,14 +4,17 @@ mod declaration;
 mod structure;
 mod uses;
 
+use declaration::Precedents;
+
 use crate::interfaces::{Verify, VerifySymbolUses};
 use crate::{Ir, NESTING_LIMIT, Op, Result, SymbolTables, ensure};
 
 /// Verifies an op and all that it holds, and returns the first fault.
 pub fn verify(ir: &Ir, root: Op) -> Result<()> {
-    let mut verifier = Verifier { ir, symbol_users: Vec::new() };
+    let (precedents, uses) = (Precedents::new(), uses::Checker::new(ir));
+    let mut verifier = Verifier { ir, precedents, uses, wrong_use: Ok(()), symbol_users: Vec::new() };
     verifier.op(root, 0)?;
-    uses::verify(ir, root)?;
+    verifier.wrong_use?;
     check_symbol_uses(ir, verifier.symbol_users)
 }
 
@@ -29,6 +32,10 @@ fn check_symbol_uses<'a>(ir: &Ir, users: impl IntoIterator<Item = (Op, &'a Verif
 
 struct Verifier<'a> {
     ir: &'a Ir,
+    precedents: Precedents,
+    uses: uses::Checker<'a>,
+    /// The first operand that is not visible. Any fault of an op or block is reported in its place.
+    wrong_use: Result<()>,
     symbol_users: Vec<(Op, &'a VerifySymbolUses)>,
 }
 
@@ -37,15 +44,24 @@ impl Verifier<'_> {
         let ir = self.ir;
         ensure!(ir, op, depth <= NESTING_LIMIT, "is nested deeper than the limit of {NESTING_LIMIT}");
         if ir.is_registered(op) {
-            declaration::verify(ir, op)?;
+            declaration::verify(ir, op, &mut self.precedents)?;
         }
         structure::verify(ir, op)?;
-        for child in ir.children(op) {
-            self.op(child, depth + 1)?;
+        if depth > 0
+            && self.wrong_use.is_ok()
+            && let Err(fault) = self.uses.operands(op)
+        {
+            self.wrong_use = Err(fault);
+        }
+        for &region in ir.regions(op) {
+            for block in ir.blocks(region) {
+                ir.ops(block).try_for_each(|child| self.op(child, depth + 1))?;
+            }
+            self.uses.forget(region);
         }
         let name = ir.name_id(op);
         ir.interfaces_of::<Verify>(name).try_for_each(|verify| verify.run(op, ir))?;
-        self.symbol_users.extend(ir.interfaces_of(name).map(|check| (op, check)));
+        ir.interfaces_of(name).for_each(|check| self.symbol_users.push((op, check)));
         structure::verify_branch(ir, op)
     }
 }

@@ -2,24 +2,40 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Diagnostic, DominatorTree, Ir, Op, Region, Result, Trait, Value};
+use crate::{Block, Diagnostic, DominatorTree, Ir, Op, Region, Result, Trait, Value, ValueDef};
 
-pub(super) fn verify(ir: &Ir, root: Op) -> Result<()> {
-    let mut checker = Checker { ir, trees: FxHashMap::default() };
-    for op in ir.walk(root).skip(1) {
-        for (index, &value) in ir.operands(op).iter().enumerate() {
-            checker.operand(op, index, value)?;
-        }
-    }
-    Ok(())
-}
-
-struct Checker<'a> {
+pub(super) struct Checker<'a> {
     ir: &'a Ir,
     trees: FxHashMap<Region, DominatorTree>,
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    pub(super) fn new(ir: &'a Ir) -> Self {
+        Self { ir, trees: FxHashMap::default() }
+    }
+
+    /// Checks the operands of one op. The rest of the IR need not be verified yet.
+    #[inline]
+    pub(super) fn operands(&mut self, op: Op) -> Result<()> {
+        let (ir, block) = (self.ir, self.ir.parent_block(op));
+        for (index, &value) in ir.operands(op).iter().enumerate() {
+            let is_just_above = match ir.value_def(value) {
+                ValueDef::Result(producer, _) => ir.parent_block(producer) == block && ir.is_before(producer, op),
+                ValueDef::Argument(home, _) => Some(home) == block,
+                ValueDef::None => false,
+            };
+            if !is_just_above {
+                self.operand(op, index, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Frees what was found out about a region that has been checked.
+    pub(super) fn forget(&mut self, region: Region) {
+        self.trees.remove(&region);
+    }
+
     fn operand(&mut self, user: Op, index: usize, value: Value) -> Result<()> {
         let ir = self.ir;
         let Some(home) = ir.defining_block(value) else {

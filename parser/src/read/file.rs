@@ -123,6 +123,6 @@ pub(super) fn hex_digits(token: &str) -> Option<&[u8]> {
 /// Decodes straight into the allocation that will hold the bytes.
 pub(super) fn decode_hex(digits: &[u8]) -> Option<Arc<[u8]>> {
     let mut bytes: Arc<[u8]> = std::iter::repeat_n(0, digits.len() / 2).collect();
-    hex::decode_to_slice(digits, Arc::get_mut(&mut bytes)?).ok()?;
+    const_hex::decode_to_slice(digits, Arc::get_mut(&mut bytes)?).ok()?;
     Some(bytes)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ptxir_core::definition::{Arity, Field, OpDef, TypeSource, ValueGroup};
-use ptxir_core::{OpState, Result, Type};
+use ptxir_core::{OpState, Result, Trait, Type};
 use smallvec::SmallVec;
 
 use super::{OpParser, Operand};
@@ -101,6 +101,16 @@ impl Groups {
         self.groups[self.slot(field)]
     }
 
+    /// The type of all operands and results, in the common case that needs no inference.
+    fn only_type(&self, def: &OpDef) -> Option<Type> {
+        let [ty] = self.types[..] else { return None };
+        let is_plain = def.traits.contains(Trait::SameType)
+            && def.operands.iter().chain(def.results).all(|group| group.arity == Arity::One)
+            && self.get(Field::Operands).operands.range().is_empty()
+            && matches!(self.get(Field::Operands).types, GroupTypes::Unknown);
+        is_plain.then_some(ty)
+    }
+
     fn operands_of(&self, field: Field) -> &[Operand] {
         &self.operands[self.get(field).operands.range()]
     }
@@ -123,6 +133,13 @@ fn all_groups(def: &OpDef) -> impl Iterator<Item = (Field, &ValueGroup)> {
 impl OpParser<'_> {
     /// Gives the op its operands, result types and segment sizes.
     pub(super) fn resolve_groups(&mut self, def: &OpDef, groups: &mut Groups, state: &mut OpState) -> Result<()> {
+        if let Some(ty) = groups.only_type(def) {
+            for index in 0..def.operands.len() {
+                self.add_operands(state, groups.operands_of(Field::Operand(index)), ty)?;
+            }
+            def.results.iter().for_each(|_| state.result_types.push(ty));
+            return Ok(());
+        }
         self.split_wholes(def, groups, state)?;
         self.infer_types(def, groups, state)?;
         let has_all_results = matches!(groups.get(Field::Results).types, GroupTypes::Listed(_));

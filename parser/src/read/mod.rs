@@ -14,6 +14,7 @@ mod numbers;
 mod ops;
 mod position;
 mod regions;
+mod scopes;
 mod tokens;
 mod types;
 mod values;
@@ -23,7 +24,7 @@ use std::ops::{Deref, DerefMut};
 pub use format::ParsedArguments;
 use lexer::Kind;
 use logos::Logos;
-use ptxir_core::{Attr, Context, Ir, Op, Result, Type};
+use ptxir_core::{Attr, Block, Context, Ir, Op, Result, Type};
 pub use regions::Argument;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -94,8 +95,10 @@ pub struct OpParser<'a> {
     custom_op: Option<&'static str>,
     default_dialect: &'static str,
     region_depth: usize,
-    values: values::ValueNames<'a>,
-    blocks: regions::BlockNames<'a>,
+    scopes: scopes::Scopes<'a, values::Definition>,
+    awaited: values::Awaited<'a>,
+    /// The blocks named in the innermost region. Those not yet defined are in no region.
+    blocks: scopes::Scopes<'a, Block>,
     aliases: aliases::Aliases<'a>,
     spare_groups: Vec<groups::Groups>,
     type_cache: FxHashMap<&'a str, Type>,
@@ -119,7 +122,8 @@ impl<'a> OpParser<'a> {
             custom_op: None,
             default_dialect: "builtin",
             region_depth: 0,
-            values: Default::default(),
+            scopes: Default::default(),
+            awaited: Default::default(),
             blocks: Default::default(),
             aliases: Default::default(),
             spare_groups: Vec::new(),

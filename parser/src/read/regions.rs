@@ -1,8 +1,9 @@
 //! Regions, blocks and their arguments.
 
 use ptxir_core::definition::{OpDef, RegionShape};
-use ptxir_core::{Attr, Block, InsertPoint, Location, NESTING_LIMIT, OpState, Region, Result, Trait, Type, Value};
-use rustc_hash::FxHashMap;
+use ptxir_core::{
+    Attr, Block, Diagnostic, InsertPoint, Location, NESTING_LIMIT, OpState, Region, Result, Trait, Type, Value,
+};
 
 use super::lexer::Kind;
 use super::{OpParser, Operand, Operands};
@@ -28,10 +29,6 @@ impl Argument {
         Self { name, ty, attrs: None, location: None }
     }
 }
-
-/// The blocks named in the innermost region, each with the offset of its first mention. Those not yet defined are in
-/// no region.
-pub(super) type BlockNames<'a> = FxHashMap<&'a str, (Block, usize)>;
 
 impl OpParser<'_> {
     /// `%a: i32 {attrs} loc(...)`; the dictionary only if `with_attrs`.
@@ -124,7 +121,7 @@ impl OpParser<'_> {
         if arguments.is_empty() && self.eat("}") {
             return Ok(region);
         }
-        let (outer_blocks, scope) = (std::mem::take(&mut self.blocks), self.values.open_scope());
+        let (outer_blocks, scope) = (std::mem::take(&mut self.blocks), self.scopes.open());
         self.region_depth += 1;
         let mut block = self.entry(region, arguments)?;
         while !self.eat("}") {
@@ -136,7 +133,7 @@ impl OpParser<'_> {
         }
         self.check_blocks_are_defined()?;
         self.region_depth -= 1;
-        self.values.close_scope(scope);
+        self.scopes.close(scope);
         self.blocks = outer_blocks;
         Ok(region)
     }
@@ -176,9 +173,8 @@ impl OpParser<'_> {
 
     /// `^bb1`
     pub fn successor(&mut self) -> Result<Block> {
-        let start = self.start;
         let name = self.take(Kind::BlockName).ok_or_else(|| self.expected("block name"))?;
-        Ok(self.blocks.entry(name).or_insert_with(|| (self.ir.new_block(), start)).0)
+        Ok(self.blocks.get_or_define(name, || self.ir.new_block()).1)
     }
 
     /// `^bb1` or `^bb1(%a : i32)`
@@ -196,9 +192,8 @@ impl OpParser<'_> {
     }
 
     pub(super) fn check_blocks_are_defined(&self) -> Result<()> {
-        let undefined = self.blocks.values().filter(|(block, _)| self.ir.block_region(*block).is_none());
-        match undefined.map(|&(_, first_use)| first_use).min() {
-            Some(offset) => Err(self.fail_at(offset, "reference to an undefined block")),
+        match self.blocks.all().iter().find(|(_, block)| self.ir.block_region(*block).is_none()) {
+            Some((name, _)) => Err(Diagnostic::error(self.locate_name(name), "reference to an undefined block")),
             None => Ok(()),
         }
     }

@@ -42,7 +42,11 @@ impl<'a> OpParser<'a> {
     /// Whether the next token is this keyword or punctuation.
     #[inline]
     pub fn at(&self, token: &str) -> bool {
-        self.token == token
+        // Most are one byte long, and need no call to compare them.
+        match (self.token.as_bytes(), token.as_bytes()) {
+            ([next], [wanted]) => next == wanted,
+            (next, wanted) => next == wanted,
+        }
     }
 
     /// Takes this keyword or punctuation if it is next.

@@ -1,13 +1,12 @@
-//! Names of values: their scopes, and uses that come before definitions.
+//! Operands, and uses that come before definitions.
 
-use std::collections::hash_map::Entry;
-
-use ptxir_core::{DYNAMIC, Diagnostic, OpState, Result, Type, Value, ValueDef};
+use ptxir_core::{DYNAMIC, Diagnostic, Location, OpState, Result, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::OpParser;
 use super::lexer::Kind;
+
 use crate::Delimiter;
 
 /// `%name` or `%name#1`, not yet resolved to a value.
@@ -21,38 +20,15 @@ pub struct Operand {
 /// A short list of operands.
 pub type Operands = SmallVec<[Operand; 4]>;
 
-/// A name for `count` results from `first` on, or for an argument.
+/// What a name stands for: `count` results from `first` on, or an argument.
 #[derive(Clone, Copy)]
-struct Definition {
+pub(super) struct Definition {
     first: Value,
     count: u32,
 }
 
-#[derive(Default)]
-pub(super) struct ValueNames<'a> {
-    visible: FxHashMap<&'a str, Definition>,
-    /// The visible names in the order of their definitions, so that a region's can be forgotten at its end.
-    order: Vec<&'a str>,
-    /// The placeholder and first use of each value that is not defined yet.
-    awaited: FxHashMap<(&'a str, u32), (Value, usize)>,
-}
-
-impl ValueNames<'_> {
-    pub(super) fn open_scope(&self) -> usize {
-        self.order.len()
-    }
-
-    pub(super) fn close_scope(&mut self, scope: usize) {
-        // Clearing sweeps the whole table, so it pays only when that is well filled.
-        if scope == 0 && self.order.len() > self.visible.capacity() / 8 {
-            self.visible.clear();
-            self.order.clear();
-        }
-        for name in self.order.drain(scope..) {
-            self.visible.remove(name);
-        }
-    }
-}
+/// The placeholder and first use of each value that is not defined yet, by its name and result number.
+pub(super) type Awaited<'a> = FxHashMap<(&'a str, u32), (Value, usize)>;
 
 impl<'a> OpParser<'a> {
     /// Whether an operand is next.
@@ -107,12 +83,12 @@ impl<'a> OpParser<'a> {
     /// The value that an operand names, which must have this type. It may be defined later.
     pub fn resolve(&mut self, operand: Operand, ty: Type) -> Result<Value> {
         let name = self.spelling(operand);
-        let value = match self.values.visible.get(name) {
-            Some(&definition) => self
+        let value = match self.scopes.get(name) {
+            Some((_, definition)) => self
                 .member(definition, operand.number)
                 .ok_or_else(|| self.fail_at(operand.start, "reference to invalid result number"))?,
             None => {
-                let entry = self.values.awaited.entry((name, operand.number));
+                let entry = self.awaited.entry((name, operand.number));
                 entry.or_insert_with(|| (self.ir.placeholder(ty), operand.start)).0
             }
         };
@@ -132,18 +108,17 @@ impl<'a> OpParser<'a> {
     fn wrong_use(&self, operand: Operand, ty: Type, value: Value) -> Diagnostic {
         let (name, ctx) = (self.spelling(operand), self.context);
         let (wanted, known) = (ty.describe(ctx), self.ir.ty(value).describe(ctx));
-        let prior = match self.values.awaited.get(&(name, operand.number)) {
+        let prior = match self.awaited.get(&(name, operand.number)) {
             Some(&(_, first_use)) => self.locate(first_use),
-            None => self.locate(self.definition_offset(name)),
+            None => self.locate_name(self.scopes.get(name).map_or(name, |(defined, _)| defined)),
         };
         let message = format!("use of value '{name}' expects different type than prior uses: '{wanted}' vs '{known}'");
         self.fail_at(operand.start, message).with_note(prior, "prior use here")
     }
 
-    /// The table's keys are slices of the source, so they tell where each name was defined.
-    fn definition_offset(&self, name: &str) -> usize {
-        let key = self.values.visible.get_key_value(name).map_or(self.source, |(key, _)| key);
-        key.as_ptr().addr() - self.source.as_ptr().addr()
+    /// A name is a slice of the source, so it tells where it stands.
+    pub(super) fn locate_name(&self, name: &str) -> Location {
+        self.locate(name.as_ptr().addr() - self.source.as_ptr().addr())
     }
 
     /// Resolves operands that all have one type, and appends them to the op's.
@@ -184,18 +159,18 @@ impl<'a> OpParser<'a> {
 
     /// Makes `name` stand for `count` values from `first` on, until the region ends.
     pub(super) fn define(&mut self, operand: Operand, first: Value, count: u32) -> Result<()> {
-        let (name, definition) = (self.spelling(operand), Definition { first, count });
-        let Entry::Vacant(slot) = self.values.visible.entry(name) else {
+        let name = self.spelling(operand);
+        let definition = Definition { first, count };
+        let (earlier, known) = self.scopes.get_or_define(name, || definition);
+        if known.first != first {
             let error = self.fail_at(operand.start, format_args!("redefinition of SSA value '{name}'"));
-            return Err(error.with_note(self.locate(self.definition_offset(name)), "previously defined here"));
-        };
-        slot.insert(definition);
-        self.values.order.push(name);
-        if self.values.awaited.is_empty() {
+            return Err(error.with_note(self.locate_name(earlier), "previously defined here"));
+        }
+        if self.awaited.is_empty() {
             return Ok(());
         }
         for number in 0..count {
-            let Some((placeholder, first_use)) = self.values.awaited.remove(&(name, number)) else { continue };
+            let Some((placeholder, first_use)) = self.awaited.remove(&(name, number)) else { continue };
             let value = self.member(definition, number).expect("the number is below the count");
             let (defined, used) = (self.ir.ty(value), self.ir.ty(placeholder));
             if defined != used {
@@ -210,7 +185,7 @@ impl<'a> OpParser<'a> {
     }
 
     pub(super) fn check_values_are_defined(&self) -> Result<()> {
-        match self.values.awaited.iter().min_by_key(|(_, (_, first_use))| first_use) {
+        match self.awaited.iter().min_by_key(|(_, (_, first_use))| first_use) {
             Some(((name, _), &(_, at))) => {
                 Err(self.fail_at(at, format_args!("use of undeclared SSA value name '{name}'")))
             }

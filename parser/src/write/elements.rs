@@ -94,10 +94,8 @@ impl OpPrinter<'_> {
         let mut buffer = [0; 2048];
         self.out.reserve(2 * bytes.len());
         for chunk in bytes.chunks(buffer.len() / 2) {
-            let digits = &mut buffer[..2 * chunk.len()];
-            hex::encode_to_slice(chunk, digits).expect("there are two digits for each byte");
-            digits.make_ascii_uppercase();
-            self.text(str::from_utf8(digits).expect("digits are text"));
+            let digits = const_hex::encode_to_str_upper(chunk, &mut buffer[..2 * chunk.len()]);
+            self.text(digits.expect("there are two digits for each byte"));
         }
         self
     }

@@ -1,5 +1,7 @@
 //! Keeping one op for each constant, at the start of the nearest isolated op.
 
+use std::collections::hash_map::Entry;
+
 use ptxir_core::{Attr, Block, Builder, Ident, InsertPoint, Ir, Location, Op, Trait, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -31,8 +33,11 @@ impl ConstantPool {
     /// Replaces a constant op by an equal one seen before, or else hoists it. Returns the value that remains.
     pub(crate) fn adopt(&mut self, ir: &mut Ir, op: Op) -> Value {
         let key = self.key(ir, op);
-        let home = key.home;
-        if let Some(kept) = self.find(ir, &key).filter(|&kept| kept != op) {
+        let (home, known) = (key.home, self.known.get(&key).copied());
+        if known == Some(op) {
+            return ir.result(op, 0);
+        }
+        if let Some(kept) = known.filter(|&kept| self.is_current(ir, kept, &key)) {
             let value = ir.result(kept, 0);
             // An op that stands for constants from several places has no one location.
             if ir.location(kept) != ir.location(op) && ir.location(kept) != Location::UNKNOWN {
@@ -41,7 +46,8 @@ impl ConstantPool {
             ir.replace_op(op, &[value]);
             return value;
         }
-        if self.known.insert(key, op) != Some(op) && !self.is_hoisted(ir, op, home) {
+        self.known.insert(key, op);
+        if !self.is_hoisted(ir, op, home) {
             ir.move_op(op, InsertPoint::start(ir, home));
         }
         ir.result(op, 0)
@@ -54,6 +60,15 @@ impl ConstantPool {
             Some(op) => self.adopt(ir, op),
             None => value,
         })
+    }
+
+    /// Forgets a constant that is about to be erased. Folding a long chain would otherwise fill the table with those.
+    pub(crate) fn forget(&mut self, ir: &Ir, op: Op) {
+        if let Entry::Occupied(known) = self.known.entry(self.key(ir, op))
+            && *known.get() == op
+        {
+            known.remove();
+        }
     }
 
     /// Whether the op is of the kind that a pool keeps.
@@ -75,9 +90,8 @@ impl ConstantPool {
     }
 
     /// A pattern may have erased, moved or changed a known op, so it is checked again.
-    fn find(&self, ir: &Ir, key: &Key) -> Option<Op> {
-        let is_current = |&op: &Op| ir.is_live(op) && ir.parent_block(op) == Some(key.home) && self.key(ir, op) == *key;
-        self.known.get(key).copied().filter(is_current)
+    fn is_current(&self, ir: &Ir, op: Op, key: &Key) -> bool {
+        ir.is_live(op) && ir.parent_block(op) == Some(key.home) && self.key(ir, op) == *key
     }
 
     fn is_hoisted(&self, ir: &Ir, op: Op, home: Block) -> bool {

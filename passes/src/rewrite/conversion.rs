@@ -59,14 +59,14 @@ impl<'a> Conversion<'a> {
 
     /// Returns the illegal ops that no pattern took.
     fn rewrite_all(&self, ir: &mut Ir, root: Op) -> Result<Vec<Op>> {
-        let mut ops = if self.backwards { ir.post_order(root) } else { ir.walk(root).collect() };
-        if !self.backwards {
-            ops.reverse();
-        }
-        ops.pop();
-        let mut pending: Vec<(Op, u32)> = ops.into_iter().map(|op| (op, 0)).collect();
+        let mut pending = Vec::new();
+        self.push_inner_ops(ir, root, &mut pending);
+
         let (mut stuck, mut changes) = (Vec::new(), Vec::new());
         while let Some((op, depth)) = pending.pop() {
+            if depth == 0 && ir.is_live(op) && ir.has_trait(op, Trait::Isolated) {
+                self.push_inner_ops(ir, op, &mut pending);
+            }
             if !self.is_illegal(ir, op) {
                 continue;
             }
@@ -93,6 +93,18 @@ impl<'a> Conversion<'a> {
         Ok(stuck)
     }
 
+    /// Leaves out those inside isolated ops. Listing them just before their turn means that they are still in the cache.
+    fn push_inner_ops(&self, ir: &Ir, holder: Op, pending: &mut Vec<(Op, u32)>) {
+        let start = pending.len();
+        if self.backwards {
+            push_in_post_order(ir, holder, pending);
+        } else {
+            let ops = ir.walk_pruned(holder, |op| !ir.has_trait(op, Trait::Isolated));
+            pending.extend(ops.skip(1).map(|op| (op, 0)));
+            pending[start..].reverse();
+        }
+    }
+
     fn erase_or_refuse(&self, ir: &mut Ir, mut stuck: Vec<Op>) -> Result<()> {
         if self.backwards {
             stuck.reverse();
@@ -109,6 +121,17 @@ impl<'a> Conversion<'a> {
 
     fn is_illegal(&self, ir: &Ir, op: Op) -> bool {
         ir.is_live(op) && !(self.is_legal)(ir, op)
+    }
+}
+
+fn push_in_post_order(ir: &Ir, holder: Op, pending: &mut Vec<(Op, u32)>) {
+    for block in ir.regions(holder).iter().flat_map(|&region| ir.blocks(region)) {
+        for op in ir.ops(block) {
+            if !ir.has_trait(op, Trait::Isolated) {
+                push_in_post_order(ir, op, pending);
+            }
+            pending.push((op, 0));
+        }
     }
 }
 

@@ -1,12 +1,12 @@
 //! Applying patterns and folds until nothing changes.
 
-use fixedbitset::FixedBitSet;
 use ptxir_core::interfaces::{Folded, Pattern};
 use ptxir_core::{Change, Context, Ir, Op, Rewriter, Value, View};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{ConstantPool, PatternSet, REWRITE_DEPTH_LIMIT};
+use crate::id_set::IdSet;
 use crate::transforms::erase_unreachable_blocks;
 
 /// The greedy driver and its settings.
@@ -60,7 +60,7 @@ impl Greedy {
                 root,
                 constants: ConstantPool::new(root),
                 pending: Vec::new(),
-                is_pending: FixedBitSet::with_capacity(ir.op_capacity()),
+                is_pending: IdSet::default(),
                 depths: FxHashMap::default(),
                 rewrites: 0,
                 changes: Vec::new(),
@@ -85,7 +85,7 @@ struct Round<'a> {
     root: Op,
     constants: ConstantPool,
     pending: Vec<Op>,
-    is_pending: FixedBitSet,
+    is_pending: IdSet,
     /// How many rewrites in a row led to an op; none, if it is not listed.
     depths: FxHashMap<Op, u32>,
     rewrites: usize,
@@ -94,17 +94,22 @@ struct Round<'a> {
 
 impl Round<'_> {
     fn run(&mut self, ir: &mut Ir) {
-        let ops = if self.settings.top_down { ir.walk(self.root).collect() } else { ir.post_order(self.root) };
-        for op in ops {
-            if op == self.root {
-                continue;
+        let (root, top_down, mut constants) = (self.root, self.settings.top_down, Vec::new());
+        let list = |op| {
+            if op != root {
+                constants.extend((self.settings.fold && ConstantPool::is_constant(ir, op)).then_some(op));
+                self.enqueue(op);
             }
-            if self.settings.fold && ConstantPool::is_constant(ir, op) {
-                self.constants.adopt(ir, op);
-            }
-            self.enqueue(op);
+        };
+        if top_down {
+            ir.walk(root).for_each(list)
+        } else {
+            ir.post_order(root).into_iter().for_each(list)
         }
-        if self.settings.top_down {
+        for op in constants {
+            self.constants.adopt(ir, op);
+        }
+        if top_down {
             self.pending.reverse();
         }
         let was_recording = ir.record_changes(true);
@@ -124,6 +129,9 @@ impl Round<'_> {
     /// Says whether a pattern applied.
     fn visit(&mut self, ir: &mut Ir, op: Op) -> bool {
         if ir.is_trivially_dead(op) {
+            if self.settings.fold && ConstantPool::is_constant(ir, op) {
+                self.constants.forget(ir, op);
+            }
             ir.erase_op(op);
             return false;
         }
@@ -189,9 +197,6 @@ impl Round<'_> {
     }
 
     fn enqueue(&mut self, op: Op) {
-        if op.index() >= self.is_pending.len() {
-            self.is_pending.grow(2 * op.index() + 1);
-        }
         self.is_pending.insert(op.index());
         self.pending.push(op);
     }

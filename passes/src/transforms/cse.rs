@@ -1,10 +1,11 @@
 //! Common subexpression elimination.
 
-use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 
+use hashbrown::HashTable;
 use ptxir_core::interfaces::{EffectKind, Loop, RegionFlow};
 use ptxir_core::{Attr, Block, DominatorTree, Ir, Location, Op, Region, Result, Trait, Value, View};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::{Pass, pass};
@@ -29,12 +30,31 @@ pub fn cse(ir: &mut Ir, root: impl View) {
 }
 
 /// Equal for two ops exactly if one can stand for the other.
-type Key = SmallVec<[u32; 10]>;
+type Key = Vec<u32>;
+
+/// An op that later ones may be replaced by. Its key is spelled out again when needed, to keep the table small.
+#[derive(Clone, Copy)]
+struct Known {
+    op: Op,
+    hash: u32,
+    /// The place of its block in `open`.
+    depth: u32,
+    /// What an equal op must have in common with it: the epoch of a read, or the frame of an op that may ask for it.
+    setting: (u32, Option<Op>),
+}
+
+impl Known {
+    /// The table takes a bucket from the lowest bits and a tag from the highest.
+    fn wide_hash(&self) -> u64 {
+        u64::from(self.hash) << 32 | u64::from(self.hash)
+    }
+}
 
 #[derive(Default)]
 struct Eliminator {
-    /// The last op with each key, and the place of its block in `open`.
-    known: FxHashMap<Key, (Op, usize, Block)>,
+    known: HashTable<Known>,
+    /// Room for the keys of the current op and of a known one.
+    keys: (Key, Key),
     /// The blocks that dominate or enclose the current op, outermost first.
     open: Vec<Block>,
     /// Numbers the stretches of a block in which memory stays the same.
@@ -89,8 +109,8 @@ impl Eliminator {
                 Behaviour::Writes => epoch = self.new_epoch(),
                 _ if ir.has_trait(op, Trait::Terminator) || ir.has_trait(op, Trait::Symbol) => {}
                 _ if !ir.has_used_results(op) => ir.erase_op(op),
-                Behaviour::Computes => self.merge(ir, op, block, frame, 0),
-                Behaviour::Reads if is_ordered => self.merge(ir, op, block, frame, epoch),
+                Behaviour::Computes => self.merge(ir, op, frame, 0),
+                Behaviour::Reads if is_ordered => self.merge(ir, op, frame, epoch),
                 Behaviour::Reads | Behaviour::Allocates => {}
             }
         }
@@ -99,7 +119,7 @@ impl Eliminator {
         {
             let is_mergeable = |op| !ir.has_trait(op, Trait::Terminator) && !ir.has_trait(op, Trait::Symbol);
             if ir.is_live(op) && is_mergeable(op) && behaviour(ir, op) == Behaviour::Computes {
-                self.merge(ir, op, block, frame, 0);
+                self.merge(ir, op, frame, 0);
             }
         }
     }
@@ -117,34 +137,53 @@ impl Eliminator {
         self.epochs
     }
 
-    fn merge(&mut self, ir: &mut Ir, op: Op, block: Block, frame: Op, epoch: u32) {
+    fn merge(&mut self, ir: &mut Ir, op: Op, frame: Op, epoch: u32) {
         let may_ask_frame =
             ir.operands(op).is_empty() && !ir.has_trait(op, Trait::Constant) || !ir.regions(op).is_empty();
-        let mut key: Key = smallvec::smallvec![epoch, if may_ask_frame { frame.index() as u32 } else { 0 }];
-        encode(ir, op, &mut key);
-        let own = (op, self.open.len() - 1, block);
-        match self.known.entry(key) {
-            Entry::Occupied(entry) if entry.get().0 == op => {}
-            Entry::Occupied(entry) if self.open.get(entry.get().1) == Some(&entry.get().2) => {
-                let kept = entry.get().0;
-                if ir.location(kept) == Location::UNKNOWN {
-                    ir.set_location(kept, ir.location(op));
-                }
-                if ir.parent_region(op).is_some_and(|region| ir.is_graph_region(region)) {
-                    let users = ir.results(op).flat_map(|result| ir.users(result));
-                    let in_block = |user| ir.ancestors(user).find(|&outer| ir.parent_block(outer) == Some(block));
-                    self.to_revisit.extend(users.filter_map(in_block));
-                }
-                let results: SmallVec<[Value; 2]> = ir.results(kept).collect();
-                ir.replace_op(op, &results);
+        let (setting, (key, other_key)) = ((epoch, may_ask_frame.then_some(frame)), &mut self.keys);
+        encode(ir, op, key);
+        let hash = FxBuildHasher.hash_one((setting, &key)) as u32;
+        let own = Known { op, hash, depth: self.open.len() as u32 - 1, setting };
+        let is_open = |known: &Known| {
+            ir.is_live(known.op) && self.open.get(known.depth as usize).copied() == ir.parent_block(known.op)
+        };
+        let (mut closed, mut equal) = (None, None);
+        for known in self.known.iter_hash_mut(own.wide_hash()).filter(|known| known.hash == hash) {
+            if !is_open(known) {
+                closed = Some(known);
+            } else if known.op == op {
+                return;
+            } else if known.setting == setting && encode(ir, known.op, other_key) == key {
+                equal = Some(known.op);
+                break;
             }
-            // A block that is closed never opens again, so its op can be forgotten.
-            entry => drop(entry.insert_entry(own)),
         }
+        match (equal, closed) {
+            (Some(kept), _) => self.replace(ir, op, kept),
+            // A block that is closed never opens again, so its op can be forgotten.
+            (None, Some(known)) => *known = own,
+            (None, None) => _ = self.known.insert_unique(own.wide_hash(), own, Known::wide_hash),
+        }
+    }
+
+    fn replace(&mut self, ir: &mut Ir, op: Op, kept: Op) {
+        if ir.location(kept) == Location::UNKNOWN {
+            ir.set_location(kept, ir.location(op));
+        }
+        if ir.parent_region(op).is_some_and(|region| ir.is_graph_region(region)) {
+            let users = ir.results(op).flat_map(|result| ir.users(result));
+            let in_block = |user| ir.ancestors(user).find(|&outer| ir.parent_block(outer) == ir.parent_block(op));
+            self.to_revisit.extend(users.filter_map(in_block));
+        }
+        let results: SmallVec<[Value; 2]> = ir.results(kept).collect();
+        ir.replace_op(op, &results);
     }
 }
 
 fn behaviour(ir: &Ir, op: Op) -> Behaviour {
+    if ir.has_trait(op, Trait::Pure) && !ir.has_trait(op, Trait::Convergent) && ir.regions(op).is_empty() {
+        return Behaviour::Computes;
+    }
     // Other threads' writes become visible at a convergent op.
     let Some(effects) = ir.effects(op).filter(|_| !ir.walk(op).any(|inner| ir.has_trait(inner, Trait::Convergent)))
     else {
@@ -160,7 +199,12 @@ fn behaviour(ir: &Ir, op: Op) -> Behaviour {
 }
 
 /// Spells out an op with all that it holds. Values and blocks inside it are named by their order, the rest by their ids.
-fn encode(ir: &Ir, root: Op, key: &mut Key) {
+fn encode<'k>(ir: &Ir, root: Op, key: &'k mut Key) -> &'k mut Key {
+    key.clear();
+    if ir.regions(root).is_empty() {
+        encode_head(ir, root, key, |value| value.index() as u32);
+        return key;
+    }
     let blocks_of = |op| ir.regions(op).iter().flat_map(|&region| ir.blocks(region));
     let (mut values, mut blocks) = (FxHashMap::<Value, u32>::default(), FxHashMap::<Block, u32>::default());
     for block in ir.walk(root).flat_map(blocks_of) {
@@ -170,27 +214,29 @@ fn encode(ir: &Ir, root: Op, key: &mut Key) {
         }
     }
     let name = |value: &Value| values.get(value).map_or(value.index() as u32, |order| u32::MAX - order);
-    let attr = |attr: &Option<Attr>| attr.map_or(u32::MAX, |attr| attr.index() as u32);
-    let ty = |value| ir.ty(value).index() as u32;
     for op in ir.walk(root) {
-        let operands = ir.operands(op);
-        key.extend([ir.name_id(op).index() as u32, attr(&ir.discardable_dictionary(op))]);
-        key.extend(ir.properties(op).iter().map(attr));
-        push_list(key, ir.results(op).map(ty));
-        push_list(key, operands.iter().map(name));
-        if ir.has_trait(op, Trait::Commutative) {
-            let start = key.len() - operands.len();
-            key[start..].sort_unstable();
-        }
-        if ir.regions(root).is_empty() {
-            return;
-        }
+        encode_head(ir, op, key, name);
         push_list(key, ir.successors(op).iter().map(|block| blocks.get(block).copied().unwrap_or(u32::MAX)));
         push_list(key, ir.regions(op).iter().map(|&region| ir.blocks(region).count() as u32));
         for block in blocks_of(op) {
             key.push(ir.ops(block).count() as u32);
-            push_list(key, ir.arguments(block).iter().copied().map(ty));
+            push_list(key, ir.arguments(block).iter().map(|&value| ir.ty(value).index() as u32));
         }
+    }
+    key
+}
+
+/// Spells out an op without its regions and successors.
+fn encode_head(ir: &Ir, op: Op, key: &mut Key, name: impl Fn(&Value) -> u32) {
+    let attr = |attr: &Option<Attr>| attr.map_or(u32::MAX, |attr| attr.index() as u32);
+    let operands = ir.operands(op);
+    key.extend([ir.name_id(op).index() as u32, attr(&ir.discardable_dictionary(op))]);
+    key.extend(ir.properties(op).iter().map(attr));
+    push_list(key, ir.results(op).map(|value| ir.ty(value).index() as u32));
+    push_list(key, operands.iter().map(name));
+    if ir.has_trait(op, Trait::Commutative) {
+        let start = key.len() - operands.len();
+        key[start..].sort_unstable();
     }
 }
 

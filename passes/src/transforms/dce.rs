@@ -6,6 +6,7 @@ use ptxir_core::{Block, InsertPoint, Ir, Op, OpState, Result, Trait, Use, Value,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::slots::{block_slots, region_slots};
+use crate::id_set::IdSet;
 use crate::utils::{Origin, origin, own_effects, roots};
 use crate::{Pass, pass};
 
@@ -34,16 +35,16 @@ pub fn dce(ir: &mut Ir, root: impl View) {
 pub(crate) fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
     let (mut regions, mut unreachable) = (ir.regions(root).to_vec(), Vec::new());
     while let Some(region) = regions.pop() {
-        let mut reached: FxHashSet<Block> = FxHashSet::default();
+        let mut reached = IdSet::default();
         let is_cfg = ir.only_block(region).is_none();
         let mut pending: Vec<Block> = ir.entry_block(region).into_iter().filter(|_| is_cfg).collect();
         while let Some(block) = pending.pop() {
-            if reached.insert(block) {
+            if reached.insert(block.index()) {
                 pending.extend(ir.block_successors(block));
             }
         }
         for block in ir.blocks(region) {
-            if is_cfg && !reached.contains(&block) {
+            if is_cfg && !reached.contains(block.index()) {
                 unreachable.push(block);
             } else {
                 regions.extend(ir.ops(block).flat_map(|op| ir.regions(op)));
@@ -55,7 +56,7 @@ pub(crate) fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
 
 /// What is known to be live.
 struct Marks {
-    ops: FixedBitSet,
+    ops: IdSet,
     /// The slots that could be removed. Their sources are live only if one of their targets is.
     slots: Vec<Slot>,
     live_slots: FixedBitSet,
@@ -90,7 +91,7 @@ impl Marks {
         let targets =
             slots.iter().enumerate().flat_map(|(index, slot)| slot.targets.iter().map(move |&to| (to, index)));
         Self {
-            ops: FixedBitSet::with_capacity(ir.op_capacity()),
+            ops: IdSet::default(),
             live_slots: FixedBitSet::with_capacity(slots.len()),
             slot_of_target: targets.collect(),
             sources: slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect(),
@@ -115,10 +116,15 @@ impl Marks {
     }
 
     fn mark_value(&mut self, ir: &Ir, value: Value) {
+        let producer = ir.defining_op(value);
         // Marking stays inside the root, so that its cost does not depend on what lies around it.
-        let is_inside = |&op: &Op| ir.has_trait(self.root, Trait::Isolated) || ir.encloses(self.root, op);
-        self.pending_ops.extend(ir.defining_op(value).filter(|op| !self.ops.contains(op.index()) && is_inside(op)));
-        if let Some(&slot) = self.slot_of_target.get(&value)
+        if let Some(op) = producer
+            && (ir.has_trait(self.root, Trait::Isolated) || ir.encloses(self.root, op))
+        {
+            self.pending_ops.push(op);
+        }
+        if producer.is_none_or(|op| !ir.regions(op).is_empty())
+            && let Some(&slot) = self.slot_of_target.get(&value)
             && !self.live_slots.put(slot)
         {
             let sources = self.slots[slot].sources.iter();
@@ -127,12 +133,15 @@ impl Marks {
     }
 
     fn mark_op(&mut self, ir: &Ir, op: Op) {
-        if self.ops.put(op.index()) {
+        if !self.ops.insert(op.index()) {
             return;
         }
-        self.pending_ops.extend(self.frees.get(&op).into_iter().flatten());
-        let blocks = ir.regions(op).iter().flat_map(|&region| ir.blocks(region));
-        self.pending_ops.extend(blocks.filter_map(|block| ir.terminator(block)));
+        if let Some(frees) = self.frees.get(&op) {
+            self.pending_ops.extend(frees);
+        }
+        for &region in ir.regions(op) {
+            self.pending_ops.extend(ir.blocks(region).filter_map(|block| ir.terminator(block)));
+        }
         if op != self.root {
             self.pending_ops.extend(ir.parent_op(op).filter(|parent| !self.ops.contains(parent.index())));
             let may_hand_on = !ir.regions(op).is_empty() || ir.next_op(op).is_none();
