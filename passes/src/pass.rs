@@ -120,6 +120,7 @@ macro_rules! pass {
     )*) => {$(
         $(#[doc = $doc])*
         #[derive(Clone, Debug)]
+        #[non_exhaustive]
         pub struct $name {
             $($(#[doc = $option_doc])* pub $option: $ty,)*
         }

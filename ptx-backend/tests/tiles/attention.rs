@@ -130,7 +130,7 @@ fn every_tile() {
         [(F16, false, tensor_tiles), (F32, true, tensor_tiles), (F32, false, scalar_tiles), (F64, false, scalar_tiles)];
     for (dtype, tf32, tiles) in units {
         for [queries, keys] in tiles {
-            let schedule = ScheduleKernels { attention_tile: vec![queries, keys], tf32, ..Default::default() };
+            let schedule = ScheduleKernels::default().attention_tile(vec![queries, keys]).tf32(tf32);
             let program = Program::new(&format!("b=1 i={} j={} d=32 e=16", queries + 9, 3 * keys + 5), schedule);
             let run = Attention::of(program, ["b i d", "b j d", "b j e", "b i e"], dtype).softmax().check();
             assert_eq!(run.stats.bank_conflicts, 0, "{}", run.log);
@@ -198,7 +198,7 @@ fn sizes_known_only_at_run_time() {
 #[test]
 fn more_stages() {
     for keys in [20, 330] {
-        let schedule = ScheduleKernels { stages: Some(4), ..Default::default() };
+        let schedule = ScheduleKernels::default().stages(Some(4));
         let program = Program::new(&format!("b=1 i=130 j={keys} d=16 e=16"), schedule);
         Attention::of(program, ["b i d", "b j d", "b j e", "b i e"], F16).mask(CAUSAL).softmax().check();
     }

@@ -29,7 +29,7 @@ fn product(program: Program, axes: &str, dtype: DType) -> Run {
 /// One block takes 2 by 2 tiles with ragged edges, each in more trips than there are stages.
 fn check_tile(tile: [u32; 2], axes: &str, dtype: DType) {
     let sizes = format!("m={} n={} k=200", tile[0] + 8, tile[1] + 24);
-    let mut program = program(&sizes, ScheduleKernels { stages: Some(3), ..with_tile(&tile) });
+    let mut program = program(&sizes, with_tile(&tile).stages(Some(3)));
     program.multiprocessors = Some(1);
     assert_pipelined(&product(program, axes, dtype));
 }
@@ -53,7 +53,7 @@ fn any_depth_and_number_of_stages() {
     for (depth, stages, k) in [(64, None, 8), (64, None, 64), (64, None, 1096), (128, Some(2), 392), (256, Some(2), 72)]
     {
         for axes in [ORDERS[1], ORDERS[2]] {
-            let schedule = ScheduleKernels { stages, ..with_tile(&[64, 64, depth]) };
+            let schedule = with_tile(&[64, 64, depth]).stages(stages);
             let mut program = program(&format!("m=72 n=136 k={k}"), schedule);
             program.multiprocessors = Some(4);
             assert_pipelined(&product(program, axes, F16));
@@ -119,7 +119,7 @@ fn slices_and_reversed_batches() {
 #[test]
 fn products_of_sizes_known_only_at_run_time() {
     let check = |letters: &str, sizes: &str, axes: &str| {
-        let mut program = program(sizes, ScheduleKernels { stages: Some(2), ..with_tile(&[64, 64]) });
+        let mut program = program(sizes, with_tile(&[64, 64]).stages(Some(2)));
         program.dynamic = letters.to_owned();
         // A host may only lower the number of blocks.
         program.multiprocessors = (!sizes.contains("m=0")).then_some(1);
@@ -182,7 +182,7 @@ fn attention(sizes: &str, dtype: DType) -> Attention {
 #[test]
 fn every_tile_of_an_attention() {
     for [queries, keys] in [[128, 128], [128, 64], [64, 128], [64, 64]] {
-        let schedule = ScheduleKernels { attention_tile: vec![queries, keys], stages: Some(2), ..Default::default() };
+        let schedule = ScheduleKernels::default().attention_tile(vec![queries, keys]).stages(Some(2));
         let program = program(&format!("b=1 i={} j={} d=32 e=16", queries + 9, 3 * keys + 5), schedule);
         assert_pipelined(&Attention::of(program, PLAIN_ATTENTION, F16).softmax().check());
     }
@@ -223,7 +223,7 @@ fn attention_of_sizes_known_only_at_run_time() {
 fn a_block_takes_several_tiles_of_queries() {
     // Some tiles of queries see no keys at all, and one batch has an infinite value that is hidden from most.
     for (sizes, shown, rounds) in [("b=45 i=330 j=72", LATE, 3), ("b=34 i=200 j=72", CAUSAL, 2)] {
-        let schedule = ScheduleKernels { attention_tile: vec![64, 64], ..Default::default() };
+        let schedule = ScheduleKernels::default().attention_tile(vec![64, 64]);
         let mut attention = Attention::of(program(&format!("{sizes} d=8 e=8"), schedule), PLAIN_ATTENTION, F16);
         attention.program.values(&attention.inputs[2])[(72 + 70) * 8] = f64::INFINITY;
         let run = attention.mask(shown).softmax().check();

@@ -24,7 +24,7 @@ const TILES: [[u32; 2]; 11] = [
 pub(crate) const ORDERS: [&str; 5] = ["m k,k n,m n", "m k,n k,m n", "k m,k n,n m", "k m,n k,m n", "m k,k n,n m"];
 
 pub(crate) fn with_tile(tile: &[u32]) -> ScheduleKernels {
-    ScheduleKernels { tile: tile.to_vec(), ..Default::default() }
+    ScheduleKernels::default().tile(tile.to_vec())
 }
 
 pub(crate) struct Product {
@@ -79,7 +79,7 @@ fn check_tiles(tiles: &[[u32; 2]], types: [DType; 3], overhang: u32, tf32: bool)
     for (number, tile) in tiles.iter().enumerate() {
         let trip = if tile[0] + tile[1] <= 192 { 128 } else { 64 } / types[0].size_bytes() as u32;
         let sizes = format!("m={} n={} k={}", tile[0] + overhang, tile[1] + 3 * overhang, 4 * trip + overhang);
-        let program = Program::new(&sizes, ScheduleKernels { tf32, ..with_tile(tile) });
+        let program = Program::new(&sizes, with_tile(tile).tf32(tf32));
         let run = Product::new(program, ORDERS[number % ORDERS.len()], types).check();
         assert_eq!(run.ptx.contains("mma.sync"), tf32 || types[0].size_bytes() == 2);
         assert_eq!(run.stats.bank_conflicts, 0, "{}", run.log);
@@ -121,7 +121,7 @@ fn every_order_and_alignment() {
     for axes in ORDERS {
         for sizes in ["m=64 n=128 k=96", "m=36 n=44 k=76", "m=34 n=38 k=42", "m=33 n=17 k=9"] {
             for (dtype, tf32) in [(F16, false), (F32, false), (F32, true)] {
-                let program = Program::new(sizes, ScheduleKernels { tf32, ..with_tile(&[32, 32]) });
+                let program = Program::new(sizes, with_tile(&[32, 32]).tf32(tf32));
                 Product::new(program, axes, [dtype, dtype, F32]).check();
             }
         }
@@ -131,7 +131,7 @@ fn every_order_and_alignment() {
 #[test]
 fn any_depth_and_number_of_stages() {
     for (depth, stages, k) in [(16, 2, 80), (16, 8, 200), (32, 3, 64), (64, 4, 64), (128, 2, 392), (32, 5, 8)] {
-        let schedule = ScheduleKernels { stages: Some(stages), ..with_tile(&[32, 32, depth]) };
+        let schedule = with_tile(&[32, 32, depth]).stages(Some(stages));
         Product::new(Program::new(&format!("m=40 n=40 k={k}"), schedule), ORDERS[1], [F16, F16, F32]).check();
     }
 }
@@ -217,7 +217,7 @@ fn what_lies_past_an_edge_stays_out() {
 #[test]
 fn tf32_rounds_only_when_asked_for() {
     for (tf32, wanted) in [(false, 1.0 + 3.0 / 4096.0), (true, 1.0 + 4.0 / 4096.0)] {
-        let program = Program::new("m=16 n=16 k=8", ScheduleKernels { tf32, ..Default::default() });
+        let program = Program::new("m=16 n=16 k=8", ScheduleKernels::default().tf32(tf32));
         let Product { mut program, lhs, rhs, result, .. } = Product::new(program, ORDERS[0], [F32; 3]);
         program.values(&lhs).fill(1.0 + 3.0 / 4096.0);
         program.values(&rhs).fill(0.125);
@@ -298,7 +298,7 @@ fn an_epilogue_gathers_from_a_dynamic_tensor() {
 
 #[test]
 fn options_that_cannot_work_are_refused() {
-    let stages = |stages, tile: &[u32]| ScheduleKernels { stages: Some(stages), ..with_tile(tile) };
+    let stages = |stages, tile: &[u32]| with_tile(tile).stages(Some(stages));
     for (schedule, why) in [
         (with_tile(&[48, 64]), "powers of two"),
         (with_tile(&[64]), "powers of two"),

@@ -41,7 +41,7 @@ fn products() {
         let axes = [[&rows, &depth], [&columns, &depth], [&rows, &columns]];
         let axes = axes.map(|[first, second]| shuffled(rng, &[first, second, batch])).join(",");
 
-        let mut schedule = ScheduleKernels { tf32: rng.bool(), ..Default::default() };
+        let mut schedule = ScheduleKernels::default().tf32(rng.bool());
         if rng.bool() {
             let (side, other) = (pick(rng, &[16, 32, 64, 128, 256]), pick(rng, &[16, 32, 64]));
             schedule.tile = if rng.bool() { vec![side, other, 16] } else { vec![other, side] };
@@ -61,7 +61,7 @@ fn attentions() {
     for_each_seed(6, |rng| {
         let [i, j] = [(); 2].map(|()| pick(rng, &[9, 32, 64, 77, 136]));
         let [d, e] = [(); 2].map(|()| pick(rng, &[6, 8, 16, 21, 32]));
-        let schedule = ScheduleKernels { tf32: rng.bool(), stages: Some(rng.u32(2..=3)), ..Default::default() };
+        let schedule = ScheduleKernels::default().tf32(rng.bool()).stages(Some(rng.u32(2..=3)));
         let mut program = Program::new(&format!("b=2 i={i} j={j} d={d} e={e}"), schedule);
         program.dynamic = "bij".chars().filter(|_| rng.u8(..3) == 0).collect();
         let query = pick(rng, &["b i d", "i b d", "b d i"]);

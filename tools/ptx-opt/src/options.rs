@@ -99,12 +99,11 @@ impl Compiling {
         let mut options = CompileOptions::default();
         (options.arch, options.entry, options.fast_math) = (self.arch, self.entry.clone(), self.fast_math);
         let Self { tile, attention_tile, stages, tf32, .. } = self;
-        options.schedule = ScheduleKernels {
-            tile: tile.clone(),
-            attention_tile: attention_tile.clone(),
-            stages: *stages,
-            tf32: *tf32,
-        };
+        options.schedule = ScheduleKernels::default()
+            .tile(tile.clone())
+            .attention_tile(attention_tile.clone())
+            .stages(*stages)
+            .tf32(*tf32);
         options
     }
 }
