@@ -42,6 +42,8 @@ impl Cell {
             (is_store || loaded(ir, user).is_some()).then_some(())?;
             for op in ir.ancestors(user) {
                 (op == user || is_counted(ir, op) || is_branch(ir, op) || ir.is::<scf::While>(op)).then_some(())?;
+                // Carrying a value would put the trips of a parallel loop in order.
+                (!is_store || !super::is_parallel(ir, op)).then_some(())?;
                 cell.writers.extend(is_store.then_some(op));
                 cell.visitors.entry(ir.parent_block(op)?).or_default().extend(seen.insert(op).then_some(op));
                 if ir.parent_block(op) == Some(home) {

@@ -82,6 +82,10 @@ impl Explorer {
             Some(Parallelism::Sequential(_)) if self.only_asserts_in_order(ir, op) => {
                 return self.parallel_nest(ir, op);
             }
+            // The source may have kept that value in memory, so its position would mean nothing to a user.
+            Some(Parallelism::Sequential(Obstacle::Other(reason))) if reason.starts_with("iter_args") => {
+                "each trip needs a value from the one before, and that is no reduction".into()
+            }
             Some(Parallelism::Sequential(obstacle)) => obstacle,
             Some(_) if !writes_outside(ir, op.op(), op.op()) => return,
             Some(_) => "several of its trips may update one cell".into(),

@@ -299,3 +299,19 @@ func.func @main(%x: memref<64xf32>, %i: memref<64xi32>, %y: memref<64xf32>) {
   }
   return
 }
+
+// -----
+// One trip of a loop that is declared parallel sets a scalar in memory. REMARKS: runs on the lanes
+func.func @main(%x: memref<64xi32>) -> i32 {
+  %c5 = arith.constant 5 : index
+  %found = memref.alloca() : memref<i32>
+  scf.forall (%i) in (64) {
+    %v = memref.load %x[%i] : memref<64xi32>
+    %is_it = arith.cmpi eq, %i, %c5 : index
+    scf.if %is_it {
+      memref.store %v, %found[] : memref<i32>
+    }
+  }
+  %r = memref.load %found[] : memref<i32>
+  return %r : i32
+}
