@@ -29,7 +29,7 @@
 //! let parsed = PassManager::parse("builtin.module(func.func(cse, limit-size{max-ops=50}))", &passes).unwrap();
 //!
 //! let mut built = PassManager::new();
-//! built.nest("func.func").add(ptxir_passes::transforms::Cse {}).add(LimitSize { max_ops: 50 });
+//! built.nest("func.func").add(ptxir_passes::transforms::Cse::default()).add(LimitSize { max_ops: 50 });
 //! assert_eq!(built.to_string(), parsed.to_string());
 //! ```
 
