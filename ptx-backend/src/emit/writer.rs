@@ -1,7 +1,7 @@
 //! One kernel's text: its declarations, registers and operands.
 
 use ptxir_core::{AttrKind, Block, Ir, Result, Type, Value};
-use ptxir_dialects::ptx::{Entry, SetMaxNReg, TensorMap};
+use ptxir_dialects::ptx::{Div, Entry, SetMaxNReg, Sqrt, TensorMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::accumulators::Accumulators;
@@ -118,7 +118,9 @@ pub(super) fn write_kernel<'a>(ir: &'a Ir, entry: Entry, strings: &mut Strings<'
         out.push_str(&format!(".reqntid {x}, {y}, {z}\n"));
     }
     // Without this ptxas ignores `setmaxnreg`; with it, a block starts with all registers of a multiprocessor.
-    if ir.children(entry).any(|op| ir.is::<SetMaxNReg>(op)) {
+    // It also keeps ptxas from spilling, to fit one more block, around the routines behind `div.f64` and `sqrt.f64`.
+    let calls_routine = |op| (ir.is::<Div>(op) || ir.is::<Sqrt>(op)) && ir.ty(ir.result(op, 0)) == Type::F64;
+    if ir.children(entry).any(|op| ir.is::<SetMaxNReg>(op) || calls_routine(op)) {
         out.push_str(".minnctapersm 1\n");
     }
     out.push_str("{\n");

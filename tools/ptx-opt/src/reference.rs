@@ -33,6 +33,9 @@ pub(crate) fn write(directory: &Path, dialects: Registry, passes: &PassRegistry)
         let enums = registry.enums().into_iter().filter(|def| is_its(def.name));
         let enums = enums.map(|def| format!("\n## `#{}`\n\n{}.\n", def.name, keywords(def)));
         let sections: String = types.chain(attrs).chain(enums).chain(ops.iter().map(|def| op(&ctx, def))).collect();
+        if sections.is_empty() {
+            continue;
+        }
         page(name, format!("# The `{name}` dialect\n{sections}"))?;
         rows.push([format!("[`{name}`]({name}.md)"), ops.len().to_string()]);
     }
