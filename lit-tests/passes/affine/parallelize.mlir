@@ -60,3 +60,16 @@ func.func @histogram(%bins: memref<4xi32>, %one: i32) {
   }
   return
 }
+
+// A cell that is added to itself doubles, which is no sum.
+// CHECK-LABEL: @doubling
+// CHECK-NEXT: affine.for
+func.func @doubling(%cell: memref<i32>) {
+  affine.for %i = 0 to 6 {
+    %first = affine.load %cell[] : memref<i32>
+    %second = affine.load %cell[] : memref<i32>
+    %twice = arith.addi %first, %second : i32
+    affine.store %twice, %cell[] : memref<i32>
+  }
+  return
+}

@@ -70,8 +70,15 @@ impl Dependences {
 
         let (accesses, order) = (self.accesses(ir, op), [later_trip(ir, op)]);
         let pairs = pairs(&accesses, &accesses)?;
-        let updates: Vec<Reduction> =
+        let mut updates: Vec<Reduction> =
             (0..accesses.len()).filter_map(|first| self.update(ir, &accesses[first..])).collect();
+        // Two loads that reach one store each take the other for a term, as in `a[i] + a[i]`.
+        let store_of = |update: &Reduction| match update.accumulator {
+            Accumulator::Memory { store, .. } => Some(store),
+            Accumulator::Carried(_) => None,
+        };
+        let stores: Vec<Op> = updates.iter().filter_map(store_of).collect();
+        updates.retain(|update| stores.iter().filter(|&&store| Some(store) == store_of(update)).count() == 1);
         let update_of = |access: &Access| {
             updates.iter().position(|update| matches!(update.accumulator, Accumulator::Memory { load, store } if [load, store].contains(&access.op)))
         };
