@@ -17,7 +17,7 @@ fn with_locations(ir: &Ir, module: Op) -> String {
 }
 
 fn upstream(ir: &mut Ir, module: Op, pipeline: &str) -> Result<String, Diagnostic> {
-    Upstream { pipeline: pipeline.to_owned() }.run(ir, module)?;
+    Upstream::default().pipeline(pipeline.to_owned()).run(ir, module)?;
     ptxir_core::verify(ir, module)?;
     Ok(print(ir, module, &PrintOptions::default()))
 }

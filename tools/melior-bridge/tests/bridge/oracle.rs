@@ -14,7 +14,7 @@ use crate::modules::load;
 fn check(text: &str, pipeline: &str, tolerance: f64) {
     let (mut ir, module) = load(text);
     PassManager::parse(pipeline, &ptxir_backend::passes()).unwrap().run(&mut ir, module).unwrap();
-    let checked = CheckWithJit { tolerance, ..CheckWithJit::default() }.run(&mut ir, module);
+    let checked = CheckWithJit::default().tolerance(tolerance).run(&mut ir, module);
     checked.unwrap_or_else(|error| panic!("{}", ptxir_parser::render(&ir, &error, &[("test.mlir", text)])));
 }
 
