@@ -73,11 +73,11 @@ impl Kernels {
             for &member in &members[1..] {
                 remark!(ir, member, "shares a kernel with an earlier op");
             }
-            members.iter().for_each(|&member| copy_views_before(ir, member, end));
+            copy_views_before(ir, &members, end);
             members.iter().for_each(|&member| ir.move_op(member, InsertPoint::Before(end)));
             self.kernel(ir, host, &members)?;
         }
-        copy_views_before(ir, end, end);
+        copy_views_before(ir, &[end], end);
         let all: Vec<Op> = ir.children(host).collect();
         for op in all.into_iter().rev() {
             if ir.is_trivially_dead(op) {
@@ -115,10 +115,10 @@ impl Kernels {
     }
 }
 
-/// Kernels are called in another order than their ops had, so each user gets its own copy of the views that it reads.
-fn copy_views_before(ir: &mut Ir, user: Op, end: Op) {
+/// Kernels are called in another order than their ops had, so each one gets its own copy of the views that it reads.
+fn copy_views_before(ir: &mut Ir, users: &[Op], end: Op) {
     let mut copies = Mapping::new();
-    for op in ir.walk(user).collect::<Vec<Op>>() {
+    for op in users.iter().flat_map(|&user| ir.walk(user)).collect::<Vec<Op>>() {
         for (index, operand) in ir.operands(op).to_vec().into_iter().enumerate() {
             let chain: Vec<Value> = std::iter::successors(Some(operand), |&view| viewed(ir, view)).collect();
             for &view in chain.iter().rev().skip(1) {

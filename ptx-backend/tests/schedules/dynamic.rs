@@ -62,3 +62,12 @@ fn a_reshape_that_swaps_dynamic_sizes_is_a_view() {
     let total = p.reduce(Binary::Add, &swapped, &[1]);
     assert_eq!(p.check(&[&total]).stats.launches, 2);
 }
+
+#[test]
+fn siblings_that_read_one_view_share_a_kernel() {
+    let p = &mut hiding(&[3, 5]);
+    let x = p.input(&[3, 5], DType::I32);
+    let swapped = p.reshape(&x, &[5, 3]);
+    let (total, largest) = (p.reduce(Binary::Add, &swapped, &[1]), p.reduce(Binary::Max, &swapped, &[1]));
+    assert!(p.check(&[&total, &largest]).stats.launches <= 2);
+}
