@@ -83,7 +83,7 @@ fn an_assertion_reports_its_message_and_place() {
     }"#,
     );
     launch(&ptx, "k", [1, 40], &mut [], &[]).unwrap();
-    let Err(Error::Assertion { message, file, line, site }) = launch(&ptx, "k", [1, 41], &mut [], &[]) else {
+    let Err(Error::Assertion { message, file, line, site, .. }) = launch(&ptx, "k", [1, 41], &mut [], &[]) else {
         panic!("the assertion holds in {ptx}");
     };
     assert_eq!((&*message, &*file, line, site.thread[0]), ("too \"many\"; }\n é", "model.py", 12, 40));

@@ -56,7 +56,7 @@ pub(crate) fn launch(
     let handles: Vec<_> = buffers.iter().map(|bytes| machine.allocate("buffer", bytes.len())).collect();
     handles.iter().zip(buffers.iter()).for_each(|(&handle, bytes)| machine.write(handle, bytes));
     let args: Vec<_> = handles.iter().map(|&handle| Arg::Buffer(handle)).chain(scalars.iter().cloned()).collect();
-    let launch = Launch { kernel, grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0, args: &args };
+    let launch = Launch::new(kernel, [blocks, 1, 1], [threads, 1, 1], &args);
     machine.launch(&module, &launch)?;
     handles.iter().zip(buffers).for_each(|(&handle, bytes)| bytes.copy_from_slice(machine.read(handle)));
     Ok(())

@@ -1,7 +1,6 @@
 //! Why a run fails.
 
-use indicatif::BinaryBytes;
-use ptxir_backend::plan::{FileError, PlanError, TensorType};
+use ptxir_backend::plan::{PlanError, TensorType};
 
 /// Why a run failed. Displays as a whole diagnostic, with its `error:` or `error[KIND]:`.
 #[derive(Debug, thiserror::Error)]
@@ -10,14 +9,9 @@ pub enum Error {
     /// The program is invalid.
     #[error("error: {0}")]
     Plan(#[from] PlanError),
-    /// A file could not be read or written.
-    #[error("error: {0}")]
-    File(#[from] FileError),
-    /// The files named cannot be matched with the program's tensors.
-    #[error("error: {0}")]
-    Usage(String),
     /// An input was not given.
     #[error("error: input `{name}` is missing; the program needs {wanted}")]
+    #[non_exhaustive]
     MissingInput {
         /// The input's name.
         name: String,
@@ -26,6 +20,7 @@ pub enum Error {
     },
     /// An input has the wrong element type or shape.
     #[error("error: input `{name}` is {found}, but the program needs {wanted}")]
+    #[non_exhaustive]
     InputType {
         /// The input's name.
         name: String,
@@ -41,8 +36,9 @@ pub enum Error {
     #[error("error: the loops of the plan did not end within {0} trips")]
     TripLimit(u64),
     /// The buffers do not fit the device.
-    #[error("error: the buffers take {}, but the device's limit is {}", BinaryBytes(*needed), BinaryBytes(*limit))]
-    Memory {
+    #[error("error: the buffers take {} MiB, but the limit is {} MiB", needed.div_ceil(1 << 20), limit >> 20)]
+    #[non_exhaustive]
+    MemoryLimit {
         /// The bytes of all buffers together.
         needed: u64,
         /// The bytes that the device offers.
@@ -50,6 +46,7 @@ pub enum Error {
     },
     /// No kernel wrote part of a result.
     #[error("error[uninitialized]: no kernel wrote {name}{index:?}")]
+    #[non_exhaustive]
     Unwritten {
         /// The result's name.
         name: String,
@@ -62,9 +59,12 @@ pub enum Error {
     /// The simulator stopped a kernel.
     #[error(transparent)]
     Simulator(#[from] ptx_sim::Error),
-    /// MLIR cannot be read, or the interpreter found a fault in it. Displays as `FILE:LINE:COL: error: ...`.
+    /// The MLIR is invalid, or has no function to run. Displays as `FILE:LINE:COL: error: ...`.
     #[error("{0}")]
-    Text(String),
+    Mlir(String),
+    /// The interpreter found a fault. Displays in the same way.
+    #[error("{0}")]
+    Interpreter(String),
     /// The interpreter stopped at one of its limits. Displays in the same way.
     #[error("{0}")]
     InterpreterLimit(String),

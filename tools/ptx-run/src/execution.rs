@@ -6,10 +6,11 @@ use ptxir_backend::plan::{
     Arg, Buffer, Launch, Plan, Program, Role, Size, Step, Tensor, TensorMap, TensorType, Tensors,
 };
 
-use crate::data::element::index_of;
+use crate::Error;
+use crate::data::element::{index_of, number};
 use crate::data::random::random_type;
-use crate::values::{Values, number};
-use crate::{Device, Dispatch, Error, Param};
+use crate::device::{Device, Dispatch, Param};
+use crate::values::Values;
 
 /// Runs `program` on `inputs`, and returns its `output` and `inout` buffers.
 ///
@@ -31,7 +32,7 @@ pub fn check_memory(device: &dyn Device, plan: &Plan) -> Result<(), Error> {
 fn check_types<'a>(device: &dyn Device, types: impl IntoIterator<Item = &'a TensorType>) -> Result<(), Error> {
     let needed = types.into_iter().map(size_bytes).fold(0, u64::saturating_add);
     let limit = device.memory_limit();
-    if needed > limit { Err(Error::Memory { needed, limit }) } else { Ok(()) }
+    if needed > limit { Err(Error::MemoryLimit { needed, limit }) } else { Ok(()) }
 }
 
 fn size_bytes(ty: &TensorType) -> u64 {

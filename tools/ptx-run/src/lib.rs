@@ -29,13 +29,13 @@ mod interpreted;
 mod values;
 
 pub use data::compare::{Mismatch, Tolerance, compare};
-pub use data::files::TensorFiles;
 pub use data::random::random_inputs;
 pub use data::summary::summarize;
+pub use device::Device;
 pub use device::cuda::{Gpu, Timing};
 pub use device::sim::Simulator;
-pub use device::{Device, Dispatch, Param};
 pub use error::Error;
 pub use execution::{check_memory, run};
 pub use interpreted::{CheckOptions, Checker, Interpreted};
+pub use ptx_sim;
 pub use ptxir_backend::plan::{Tensor, Tensors};

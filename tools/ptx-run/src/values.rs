@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use ptxir_backend::plan::{Buffer, DType, Plan, Size, Step, Tensor, TensorType, Tensors};
+use ptxir_backend::plan::{Buffer, Plan, Size, Step, Tensor, TensorType, Tensors};
 
 use crate::Error;
+use crate::data::element::number;
 
 #[derive(Clone)]
 pub(crate) struct Values<'a> {
@@ -88,11 +89,4 @@ impl<'a> Values<'a> {
             self.plan.inputs().filter(|input| reached.contains(input.name.as_str())).map(note).collect();
         Error::Sizes(problem + &notes)
     }
-}
-
-/// The element that `bytes` start with: its bits as a signed number, or 0 or 1 for an `i1`.
-pub(crate) fn number(dtype: DType, bytes: &[u8]) -> i64 {
-    let (&top, rest) = bytes[..dtype.size_bytes()].split_last().expect("an element has a byte");
-    let bits = rest.iter().rev().fold(i64::from(top as i8), |bits, &byte| bits << 8 | i64::from(byte));
-    if dtype == DType::I1 { (bits != 0).into() } else { bits }
 }

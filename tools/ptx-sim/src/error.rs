@@ -23,6 +23,7 @@ pub struct ParseError {
 pub enum Error {
     /// The launch does not fit the kernel or the device; no instruction ran.
     #[error("error: cannot launch `{kernel}`: {reason}")]
+    #[non_exhaustive]
     Launch {
         /// The kernel asked for.
         kernel: String,
@@ -31,6 +32,7 @@ pub enum Error {
     },
     /// The kernel did something whose outcome on a GPU is undefined.
     #[error("error[{kind}]: {message} ({site})")]
+    #[non_exhaustive]
     Fault {
         /// The class of the fault.
         kind: FaultKind,
@@ -41,6 +43,7 @@ pub enum Error {
     },
     /// The kernel called `__assertfail`.
     #[error("error: assertion failed at {file}:{line}: {message} ({site})")]
+    #[non_exhaustive]
     Assertion {
         /// The assertion's message.
         message: String,
@@ -53,6 +56,7 @@ pub enum Error {
     },
     /// The kernel ran `trap`, or its calls nested too deeply.
     #[error("error: {reason} ({site})")]
+    #[non_exhaustive]
     Trap {
         /// Which of the two.
         reason: String,
@@ -61,6 +65,7 @@ pub enum Error {
     },
     /// One block ran more warp instructions than [`crate::Machine::set_instruction_limit`] allows.
     #[error("error: a block is still running after the limit of {limit} warp instructions ({site})")]
+    #[non_exhaustive]
     InstructionLimit {
         /// The limit in force.
         limit: u64,

@@ -17,7 +17,7 @@
 //! let mut machine = Machine::new();
 //! let out = machine.allocate("out", 4);
 //! let args = [Arg::Buffer(out)];
-//! let launch = Launch { kernel: "count", grid: [1, 1, 1], block: [4, 1, 1], shared_bytes: 0, args: &args };
+//! let launch = Launch::new("count", [1, 1, 1], [4, 1, 1], &args);
 //! let stats = machine.launch(&module, &launch)?;
 //! assert_eq!(machine.read(out), [0, 1, 2, 3]);
 //! assert_eq!(stats.global.moved.written, 1);

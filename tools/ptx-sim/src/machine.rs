@@ -35,6 +35,7 @@ pub enum Arg {
 
 /// One kernel launch.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Launch<'a> {
     /// The name of the `.entry`.
     pub kernel: &'a str,
@@ -46,6 +47,19 @@ pub struct Launch<'a> {
     pub shared_bytes: u32,
     /// One value for each parameter.
     pub args: &'a [Arg],
+}
+
+impl<'a> Launch<'a> {
+    /// A launch with no dynamic shared memory.
+    pub fn new(kernel: &'a str, grid: [u32; 3], block: [u32; 3], args: &'a [Arg]) -> Self {
+        Self { kernel, grid, block, shared_bytes: 0, args }
+    }
+
+    /// Sets the bytes of dynamic shared memory.
+    #[must_use]
+    pub fn with_shared_bytes(self, shared_bytes: u32) -> Self {
+        Self { shared_bytes, ..self }
+    }
 }
 
 /// A simulated GPU, whose global memory lasts from launch to launch.
@@ -78,6 +92,12 @@ impl Machine {
         let index = self.buffers.len();
         self.buffers.push(Region::new(name, Space::Global, buffer_base(index), len));
         Buffer(index)
+    }
+
+    /// Gives back the memory of `buffer`. Any later access to it is out of bounds.
+    pub fn free(&mut self, buffer: Buffer) {
+        let region = &mut self.buffers[buffer.0];
+        *region = Region::new(&region.name, Space::Global, region.base, 0);
     }
 
     /// Initialises the start of `buffer` with `bytes`. Panics if they do not fit.

@@ -60,6 +60,7 @@ impl AddAssign for Traffic {
 
 /// A number of sectors in each direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Sectors {
     /// Sectors read.
     pub read: u64,

@@ -6,6 +6,7 @@ use crate::Buffer;
 ///
 /// Outside `dims`, loads give zero and stores are dropped.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TensorMap {
     /// The buffer that the tensor is in.
     pub buffer: Buffer,
@@ -26,6 +27,29 @@ pub struct TensorMap {
 impl TensorMap {
     /// Starts the bytes of a map. The rest are opaque on a GPU too, so they only number the launch's argument.
     const SIGNATURE: [u8; 8] = *b"tensmap\0";
+
+    /// A map of a tensor at the start of `buffer`, without a swizzle.
+    pub fn new(
+        buffer: Buffer,
+        element_bytes: u32,
+        dims: Vec<u64>,
+        strides_bytes: Vec<u64>,
+        box_dims: Vec<u32>,
+    ) -> Self {
+        Self { buffer, offset_bytes: 0, element_bytes, dims, strides_bytes, box_dims, swizzle_bytes: 0 }
+    }
+
+    /// Sets where in the buffer the tensor starts.
+    #[must_use]
+    pub fn with_offset_bytes(self, offset_bytes: u64) -> Self {
+        Self { offset_bytes, ..self }
+    }
+
+    /// Sets the span of the swizzle.
+    #[must_use]
+    pub fn with_swizzle_bytes(self, swizzle_bytes: u32) -> Self {
+        Self { swizzle_bytes, ..self }
+    }
 
     pub(crate) fn encode(&self, argument: usize) -> Result<Vec<u8>, String> {
         self.check().map_err(|why| format!("the tensor map in argument {argument} {why}"))?;

@@ -17,7 +17,8 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
-    /// Reads a relative or absolute bound from a command line.
+    /// Reads a bound, for the command lines of `ptx-run` and `ptx-opt`.
+    #[doc(hidden)]
     pub fn parse_bound(text: &str) -> Result<f64, &'static str> {
         text.parse().ok().filter(|value| *value >= 0.0).ok_or("a number of at least 0 is needed")
     }
@@ -40,67 +41,31 @@ impl Tolerance {
 }
 
 /// The first way in which results differ from what was expected.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Mismatch {
-    /// An expected tensor is not among the results.
-    #[error("`{0}` is expected, but the program has no such result")]
-    Missing(String),
-    /// The element types or shapes differ.
-    #[error("`{name}` is {found}, but {expected} is expected")]
-    Type {
-        /// The result's name.
-        name: String,
-        /// Its type.
-        found: TensorType,
-        /// The expected tensor's type.
-        expected: TensorType,
-    },
-    /// Some elements differ.
-    #[error("{name}{index:?} is {found}, but {expected} is expected ({differing} of {total} elements differ)")]
-    Element {
-        /// The result's name.
-        name: String,
-        /// The first element that differs, in row-major order.
-        index: Vec<u64>,
-        /// Its value, in decimal.
-        found: String,
-        /// The expected value, in decimal.
-        expected: String,
-        /// How many elements of this result differ.
-        differing: usize,
-        /// How many it has.
-        total: usize,
-    },
-}
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Mismatch(String);
 
 /// Compares each tensor of `expected` with the result of the same name. NaN matches NaN.
-pub fn compare(results: &Tensors, expected: &Tensors, tolerance: Tolerance) -> Result<(), Box<Mismatch>> {
+pub fn compare(results: &Tensors, expected: &Tensors, tolerance: Tolerance) -> Result<(), Mismatch> {
     let mismatch = expected.iter().find_map(|(name, expected)| match results.get(name) {
-        None => Some(Mismatch::Missing(name.clone())),
+        None => Some(format!("`{name}` is expected, but the program has no such result")),
         Some(found) if found.ty() != expected.ty() => {
-            Some(Mismatch::Type { name: name.clone(), found: found.ty().clone(), expected: expected.ty().clone() })
+            Some(format!("`{name}` is {}, but {} is expected", found.ty(), expected.ty()))
         }
         Some(found) => first_difference(name, found, expected, tolerance),
     });
-    mismatch.map_or(Ok(()), |mismatch| Err(mismatch.into()))
+    mismatch.map(Mismatch).map_or(Ok(()), Err)
 }
 
-fn first_difference(name: &str, found: &Tensor, expected: &Tensor, tolerance: Tolerance) -> Option<Mismatch> {
+fn first_difference(name: &str, found: &Tensor, expected: &Tensor, tolerance: Tolerance) -> Option<String> {
     let TensorType { dtype, shape, .. } = expected.ty();
     let (rtol, atol) = tolerance.for_type(*dtype);
     let pairs = elements(found).zip(elements(expected));
     let total = pairs.len();
     let mut differences = pairs.enumerate().filter(|&(_, (found, expected))| !is_close(found, expected, rtol, atol));
     let (position, (found, expected)) = differences.next()?;
-    Some(Mismatch::Element {
-        name: name.to_owned(),
-        index: index_of(position, shape),
-        found: found.to_string(),
-        expected: expected.to_string(),
-        differing: 1 + differences.count(),
-        total,
-    })
+    let (index, differing) = (index_of(position, shape), 1 + differences.count());
+    Some(format!("{name}{index:?} is {found}, but {expected} is expected ({differing} of {total} elements differ)"))
 }
 
 fn is_close(found: Element, expected: Element, rtol: f64, atol: f64) -> bool {

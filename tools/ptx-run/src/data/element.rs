@@ -16,16 +16,13 @@ pub(crate) enum Element {
 
 impl Element {
     fn decode(dtype: DType, bytes: &[u8]) -> Self {
-        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = number(dtype, bytes);
         match dtype {
             DType::F16 => Self::Single(f16::from_bits(bits as u16).into()),
             DType::BF16 => Self::Single(bf16::from_bits(bits as u16).into()),
             DType::F32 => Self::Single(f32::from_bits(bits as u32)),
-            DType::F64 => Self::Double(f64::from_bits(bits)),
-            _ => {
-                let unused = 64 - 8 * bytes.len();
-                Self::Int((bits << unused) as i64 >> unused)
-            }
+            DType::F64 => Self::Double(f64::from_bits(bits as u64)),
+            _ => Self::Int(bits),
         }
     }
 
@@ -47,6 +44,13 @@ impl fmt::Display for Element {
             Self::Double(value) => write!(f, "{value:?}"),
         }
     }
+}
+
+/// The element that `bytes` start with: its bits as a signed number, or 0 or 1 for an `i1`.
+pub(crate) fn number(dtype: DType, bytes: &[u8]) -> i64 {
+    let (&top, rest) = bytes[..dtype.size_bytes()].split_last().expect("an element has a byte");
+    let bits = rest.iter().rev().fold(i64::from(top as i8), |bits, &byte| bits << 8 | i64::from(byte));
+    if dtype == DType::I1 { (bits != 0).into() } else { bits }
 }
 
 /// The elements in row-major order.

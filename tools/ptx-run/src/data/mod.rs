@@ -1,8 +1,6 @@
-//! Making, storing, showing and comparing tensors.
+//! Making, showing and comparing tensors.
 
 pub(crate) mod compare;
 pub(crate) mod element;
-pub(crate) mod files;
-mod npy;
 pub(crate) mod random;
 pub(crate) mod summary;

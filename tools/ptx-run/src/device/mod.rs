@@ -1,7 +1,6 @@
 //! The things that run kernels.
 
 pub(crate) mod cuda;
-mod driver;
 pub(crate) mod sim;
 
 use std::sync::Arc;
@@ -10,11 +9,15 @@ use ptxir_backend::plan::TensorMap;
 
 use crate::Error;
 
+/// Where [`run`](crate::run) runs kernels: a [`Simulator`](crate::Simulator) or a [`Gpu`](crate::Gpu).
+#[expect(private_bounds, reason = "it seals the trait, so that plans can come to ask more of a device")]
+pub trait Device: Runtime {}
+
 /// Memory and kernel launches, with no knowledge of plans.
 ///
-/// Buffers are numbered from 0 in the order of their allocation since the last [`Device::load`]. A number that was
+/// Buffers are numbered from 0 in the order of their allocation since the last [`Runtime::load`]. A number that was
 /// never given out, or more bytes than a buffer holds, may panic.
-pub trait Device {
+pub(crate) trait Runtime {
     /// The most bytes that all buffers together may take.
     fn memory_limit(&self) -> u64;
 
@@ -51,38 +54,24 @@ fn put<T>(list: &mut Vec<T>, index: usize, item: T) {
 }
 
 /// A launch whose sizes and arguments are all known.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Dispatch<'a> {
-    /// The name of an `.entry`.
-    pub kernel: &'a str,
-    /// Blocks along x, y and z.
-    pub grid: [u32; 3],
-    /// Threads of a block along x, y and z.
-    pub block: [u32; 3],
-    /// Bytes of dynamic shared memory a block.
-    pub shared_bytes: u32,
+#[derive(Clone)]
+pub(crate) struct Dispatch<'a> {
+    pub(crate) kernel: &'a str,
+    pub(crate) grid: [u32; 3],
+    pub(crate) block: [u32; 3],
+    pub(crate) shared_bytes: u32,
     /// Whether the device may run fewer blocks along x.
-    pub persistent: bool,
-    /// One for each parameter of the kernel.
-    pub params: Vec<Param>,
+    pub(crate) persistent: bool,
+    pub(crate) params: Vec<Param>,
 }
 
 /// The value of one kernel parameter.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Param {
+#[derive(Clone)]
+pub(crate) enum Param {
     /// The address of the buffer with this number.
     Buffer(usize),
     /// A value, as it lies in memory.
     Bytes(Vec<u8>),
-    /// A tensor map, by value.
-    TensorMap {
-        /// The number of the buffer that holds the tensor.
-        buffer: usize,
-        /// The size of an element.
-        element_bytes: usize,
-        /// The rest of a valid map.
-        map: TensorMap<i64>,
-    },
+    /// A valid map of a tensor in the buffer with this number.
+    TensorMap { buffer: usize, element_bytes: usize, map: TensorMap<i64> },
 }

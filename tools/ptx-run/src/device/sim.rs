@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use ptx_sim::{Arg, Machine, Module, Stats};
+use ptx_sim::{Arg, Launch, Machine, Module, Stats, TensorMap};
 
-use crate::{Device, Dispatch, Error, Param};
+use super::{Device, Dispatch, Param, Runtime};
+use crate::Error;
 
 /// What a trip of one of the plan's loops counts as, against the instruction limit.
 const INSTRUCTIONS_PER_TRIP: u64 = 100;
@@ -25,6 +26,9 @@ impl Simulator {
     /// The bytes of buffers that a new simulator accepts. Its checks take several times as much host memory.
     pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;
 
+    /// The warp instructions that a new simulator lets one block run.
+    pub const DEFAULT_INSTRUCTION_LIMIT: u64 = Machine::DEFAULT_INSTRUCTION_LIMIT;
+
     /// A simulator with the default limits.
     pub fn new() -> Self {
         Self {
@@ -32,7 +36,7 @@ impl Simulator {
             module: None,
             buffers: Vec::new(),
             memory_limit: Self::DEFAULT_MEMORY_LIMIT,
-            instruction_limit: Machine::DEFAULT_INSTRUCTION_LIMIT,
+            instruction_limit: Self::DEFAULT_INSTRUCTION_LIMIT,
             progress: Box::new(|_, _, _| {}),
         }
     }
@@ -67,7 +71,9 @@ impl Default for Simulator {
     }
 }
 
-impl Device for Simulator {
+impl Device for Simulator {}
+
+impl Runtime for Simulator {
     fn memory_limit(&self) -> u64 {
         self.memory_limit
     }
@@ -84,6 +90,9 @@ impl Device for Simulator {
     }
 
     fn allocate(&mut self, buffer: usize, name: &str, size: usize) -> Result<(), Error> {
+        if let Some(&earlier) = self.buffers.get(buffer) {
+            self.machine.free(earlier);
+        }
         super::put(&mut self.buffers, buffer, self.machine.allocate(name, size));
         Ok(())
     }
@@ -98,19 +107,17 @@ impl Device for Simulator {
         let arg = |param: &Param| match param {
             Param::Buffer(number) => Arg::Buffer(self.buffers[*number]),
             Param::Bytes(bytes) => Arg::Bytes(bytes.clone()),
-            Param::TensorMap { buffer, element_bytes, map } => Arg::TensorMap(ptx_sim::TensorMap {
-                buffer: self.buffers[*buffer],
-                offset_bytes: map.offset_bytes as u64,
-                element_bytes: *element_bytes as u32,
-                dims: map.dims.iter().map(|&extent| extent as u64).collect(),
-                strides_bytes: map.strides_bytes.iter().map(|&stride| stride as u64).collect(),
-                box_dims: map.box_dims.iter().map(|&extent| extent as u32).collect(),
-                swizzle_bytes: map.swizzle as u32,
-            }),
+            Param::TensorMap { buffer, element_bytes, map } => {
+                let unsigned = |numbers: &[i64]| numbers.iter().map(|&number| number as u64).collect();
+                let box_dims = map.box_dims.iter().map(|&extent| extent as u32).collect();
+                let (dims, strides) = (unsigned(&map.dims), unsigned(&map.strides_bytes));
+                let tiled = TensorMap::new(self.buffers[*buffer], *element_bytes as u32, dims, strides, box_dims);
+                Arg::TensorMap(tiled.with_offset_bytes(map.offset_bytes as u64).with_swizzle_bytes(map.swizzle as u32))
+            }
         };
         let Dispatch { kernel, grid, block, shared_bytes, ref params, .. } = *dispatch;
         let args: Vec<_> = params.iter().map(arg).collect();
-        let launch = ptx_sim::Launch { kernel, grid, block, shared_bytes, args: &args };
+        let launch = Launch::new(kernel, grid, block, &args).with_shared_bytes(shared_bytes);
         self.machine.set_instruction_limit(self.instruction_limit);
         self.machine.launch_with_progress(module, &launch, |done, total| (self.progress)(kernel, done, total))?;
         Ok(())

@@ -33,9 +33,8 @@ pub struct CheckOptions {
 
 /// Runs a module after each pass, and names the first pass that changes what it computes.
 ///
-/// IR runs on the interpreter, and on the simulator once its kernels hold other PTX instructions than the
-/// interpreter knows. A stage that neither can run is passed
-/// over with a warning, and its pass shares the blame for the next difference.
+/// IR runs on the interpreter, and on the simulator once its kernels hold PTX instructions that the interpreter lacks.
+/// A stage that neither can run is passed over with a warning, and its pass shares the blame for the next difference.
 pub struct Checker {
     samples: Vec<Sample>,
     tolerance: Tolerance,

@@ -43,14 +43,14 @@ impl Interpreted {
     /// Reads and verifies `text`. The function is `entry`, or else `main`, or else the only public one.
     pub fn load(name: &str, text: &str, entry: Option<&str>) -> Result<Self, Error> {
         let loaded = ptxir_parser::load(&ptxir_dialects::context(), name, text);
-        let (mut ir, module) = loaded.map_err(|error| Error::Text(error.to_string()))?;
+        let (mut ir, module) = loaded.map_err(|error| Error::Mlir(error.to_string()))?;
         let choose = |ir: &mut Ir| {
             SelectEntry::default().name(entry.map(str::to_owned)).run(ir, module)?;
             let missing = || Diagnostic::error(ir.location(module), "there is no function to run");
             Signature::of(ir, public_functions(ir, module).next().ok_or_else(missing)?)
         };
         let source = (name.to_owned(), text.to_owned());
-        let signature = choose(&mut ir).map_err(|error| Error::Text(render(&ir, &error, &source)))?;
+        let signature = choose(&mut ir).map_err(|error| Error::Mlir(render(&ir, &error, &source)))?;
         Ok(Self { ir, module, signature, source, step_limit: Self::DEFAULT_STEP_LIMIT })
     }
 
@@ -71,7 +71,7 @@ impl Interpreted {
         let interpreter = Interpreter::new(ir, self.module).with_step_limit(self.step_limit);
         let outcome = interpreter.call(&signature.name, &signature.arguments(ir, inputs)?).map_err(|fault| {
             let (kind, text) = (fault.kind(), render(ir, &fault.into(), &self.source));
-            if kind == FaultKind::Limit { Error::InterpreterLimit(text) } else { Error::Text(text) }
+            if kind == FaultKind::Limit { Error::InterpreterLimit(text) } else { Error::Interpreter(text) }
         })?;
         let mut outputs = Tensors::new();
         for (buffer, datum) in signature.outputs(&outcome) {

@@ -63,7 +63,7 @@ fn simulate(ir: &Ir, module: Op, func: Func, arguments: &[Datum]) -> Result<Outc
     steps().map_err(|error| {
         let stop = match error {
             Error::Unwritten { .. } => Stop::Unwritten,
-            Error::Memory { .. } => Stop::Unsupported,
+            Error::MemoryLimit { .. } => Stop::Unsupported,
             _ => Stop::Fault,
         };
         (stop, located(ir, func, &error))

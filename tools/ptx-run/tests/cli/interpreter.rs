@@ -32,6 +32,15 @@ fn mlir_runs_on_the_same_files_as_ptx() {
 }
 
 #[test]
+fn mlir_comes_from_standard_input() {
+    let folder = Folder::new();
+    fs::write(folder.path("p.mlir"), PROGRAM).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ptx-run"));
+    command.args(["-", "--device=interp"]).stdin(fs::File::open(folder.path("p.mlir")).unwrap());
+    assert!(command.output().unwrap().stdout.starts_with(b"result0: tensor<16x3xf32>"));
+}
+
+#[test]
 fn memrefs_come_back_and_poison_is_pointed_out() {
     let program = "func.func @only(%x: memref<2xi8>, %n: index) -> (i1, tensor<4xf16>) {
       %true = arith.constant true

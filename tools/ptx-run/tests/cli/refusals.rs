@@ -55,7 +55,7 @@ fn flags_for_another_device_are_refused() {
 
 #[test]
 fn huge_buffers_are_refused_before_inputs_are_drawn() {
-    Folder::new().edit("k.json", "[2, 3]", "[1073741824, 1073741824]").fail("", "the device's limit is 1.00 GiB");
+    Folder::new().edit("k.json", "[2, 3]", "[1073741824, 1073741824]").fail("", "the limit is 1024 MiB");
     let folder = Folder::new().edit("k.json", "[6]", "[300000]");
     folder.fail("--memory-limit=1", "--memory-limit sets");
     folder.succeed("--memory-limit=2");
@@ -79,4 +79,12 @@ fn an_unwritten_result_is_a_fault() {
 fn an_endless_loop_is_stopped() {
     let spin = r#""launches": [{"kernel": "spin", "grid": [1, 1, 1], "block": [1, 1, 1], "args": []},"#;
     Folder::new().edit("k.json", "\"launches\": [", spin).fail("--instruction-limit=1000", "limit of 1000 warp");
+}
+
+#[test]
+fn results_replace_no_file_of_the_program_and_take_no_foreign_name() {
+    let folder = Folder::new();
+    folder.fail("--outputs ./k.ptx", "the results would replace the program");
+    folder.fail("--outputs k.json", "the results would replace the program");
+    folder.fail("--outputs results.npz", "give one safetensors file, or only .npy files");
 }

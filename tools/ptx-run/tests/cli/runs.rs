@@ -2,8 +2,8 @@
 
 use std::{fs, io};
 
-use ptx_run::{TensorFiles, summarize};
-use ptxir_backend::plan::{Buffer, DType, Role, read_tensors};
+use ptx_run::summarize;
+use ptxir_backend::plan::read_tensors;
 
 use crate::{Folder, INPUT, RESULT, named};
 
@@ -33,12 +33,10 @@ fn byte_order_marks_and_crlf_change_nothing() {
 #[test]
 fn npy_files_go_by_position() {
     let folder = Folder::new();
-    let npy = |file, name| {
-        TensorFiles::new(&[folder.path(file)], [&Buffer::new(name, DType::F32, [2, 3], Role::Input)]).unwrap()
-    };
-    npy("x.npy", "x").write(&named("x", &[2, 3], &INPUT)).unwrap();
+    let header = b"\x93NUMPY\x01\x00\x39\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3)}";
+    fs::write(folder.path("x.npy"), [&header[..], INPUT.map(f32::to_le_bytes).as_flattened()].concat()).unwrap();
     folder.succeed("--inputs x.npy --outputs y.npy");
-    assert_eq!(npy("y.npy", "y").read().unwrap(), named("y", &[2, 3], &RESULT));
+    assert!(fs::read(folder.path("y.npy")).unwrap().ends_with(RESULT.map(f32::to_le_bytes).as_flattened()));
     assert!(folder.succeed("--inputs x.npy --expect y.npy").ends_with("as expected: result0\n"));
 }
 

@@ -287,7 +287,10 @@ pub(super) fn cheap<const N: usize>(destination: Reg, sources: [Reg; N], f: impl
 /// Computes `f` in the active lanes only.
 pub(super) fn costly<const N: usize>(destination: Reg, sources: [Reg; N], f: impl Lanewise<N>) -> Formula {
     let evaluate: Evaluate = Box::new(move |rows, active, result| {
-        lanes::for_each(active, |lane| result[lane] = f(std::array::from_fn(|source| rows[source][lane])));
+        // One loop, unlike `lanes::for_each`, so that `f` is compiled once.
+        for lane in lanes::each(active) {
+            result[lane] = f(std::array::from_fn(|source| rows[source][lane]));
+        }
     });
     formula(destination, &sources, evaluate)
 }

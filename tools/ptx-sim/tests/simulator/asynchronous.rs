@@ -27,14 +27,9 @@ fn load(bytes: u32, corner: &str) -> String {
 
 /// Words 4.. of a buffer, as 6 rows of 10 words that lie 12 apart, in boxes of 8 rows of 8.
 fn ragged(kernel: Kernel, buffer: usize, swizzle_bytes: u32) -> Kernel {
-    kernel.mapping(move |buffers| TensorMap {
-        buffer: buffers[buffer],
-        offset_bytes: 16,
-        element_bytes: 4,
-        dims: vec![10, 6],
-        strides_bytes: vec![48],
-        box_dims: vec![8, 8],
-        swizzle_bytes,
+    kernel.mapping(move |buffers| {
+        let map = TensorMap::new(buffers[buffer], 4, vec![10, 6], vec![48], vec![8, 8]);
+        map.with_offset_bytes(16).with_swizzle_bytes(swizzle_bytes)
     })
 }
 
@@ -145,15 +140,8 @@ fn with_matrix(steps: &[&str]) -> Kernel {
     let body = format!("{} {describe} {} {store}", load(2048, "0, 0"), steps.concat());
     let half = |index: u32| element(index / 16, index % 16).to_bits();
     let input = (0..512).map(|word| half(2 * word) >> 16 | half(2 * word + 1)).collect();
-    Kernel { input, ..with_barriers(128, &body) }.mapping(|[buffer, _]| TensorMap {
-        buffer,
-        offset_bytes: 0,
-        element_bytes: 2,
-        dims: vec![16, 64],
-        strides_bytes: vec![32],
-        box_dims: vec![16, 64],
-        swizzle_bytes: 32,
-    })
+    Kernel { input, ..with_barriers(128, &body) }
+        .mapping(|[buffer, _]| TensorMap::new(buffer, 2, vec![16, 64], vec![32], vec![16, 64]).with_swizzle_bytes(32))
 }
 
 const FENCE: &str = "wgmma.fence.sync.aligned;";

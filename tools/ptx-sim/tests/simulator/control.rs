@@ -95,7 +95,7 @@ fn a_spin_lock_lets_its_holder_run() {
 #[test]
 fn a_runaway_kernel_stops_at_the_limit() {
     assert!(
-        matches!(kernel(64, "L: bra L;").error(), Error::InstructionLimit { limit: 1_000_000, site } if site.line == 2)
+        matches!(kernel(64, "L: bra L;").error(), Error::InstructionLimit { limit: 1_000_000, site, .. } if site.line == 2)
     );
 }
 
@@ -115,7 +115,7 @@ fn a_failed_assertion_has_its_message_file_and_line() {
         .global .b8 why[3] = {110, 111}; .global .b8 file[] = {97, 46, 99, 0};";
     let body = "cvta.global.u64 d0, why; mov.u64 d1, file; .param .b64 m; st.param.b64 [m], d0;
         setp.eq.u32 p0, t, 3; @p0 call __assertfail, (m, d1, 12, 0, 1);";
-    let Error::Assertion { message, file, line, site } = kernel(8, body).declaring(declarations).error() else {
+    let Error::Assertion { message, file, line, site, .. } = kernel(8, body).declaring(declarations).error() else {
         panic!()
     };
     assert_eq!((&*message, &*file, line, site.thread), ("no", "a.c", 12, [3, 0, 0]));
@@ -125,7 +125,10 @@ fn a_failed_assertion_has_its_message_file_and_line() {
 fn launches_that_do_not_fit_are_refused() {
     let module = Module::parse(".entry a(.param .u32 n) .reqntid 8, 2 {} .entry b() .maxntid 64 {}").unwrap();
     let refusal = |kernel, grid, block, shared_bytes, args: &[Arg]| {
-        Machine::new().launch(&module, &Launch { kernel, grid, block, shared_bytes, args }).unwrap_err().to_string()
+        Machine::new()
+            .launch(&module, &Launch::new(kernel, grid, block, args).with_shared_bytes(shared_bytes))
+            .unwrap_err()
+            .to_string()
     };
     for (message, part) in [
         (refusal("c", [1; 3], [1; 3], 0, &[]), r#"only ["a", "b"]"#),
@@ -153,7 +156,8 @@ fn special_registers_and_progress_follow_the_grid() {
     .unwrap();
     let (mut machine, mut reports) = (Machine::new(), Vec::new());
     let out = machine.allocate("out", 4 * 12 * 4);
-    let launch = Launch { kernel: "k", grid: [2, 2, 1], block: [2, 3, 2], shared_bytes: 0, args: &[Arg::Buffer(out)] };
+    let args = [Arg::Buffer(out)];
+    let launch = Launch::new("k", [2, 2, 1], [2, 3, 2], &args);
     machine.launch_with_progress(&module, &launch, |done, total| reports.push((done, total))).unwrap();
     let block: Vec<u8> = (0..12).flat_map(|i| [i % 2, i / 2 % 3, i / 6, i + 1]).collect();
     assert_eq!(machine.read(out), block.repeat(4));

@@ -72,7 +72,7 @@ impl Kernel {
         let args = &[Arg::Buffer(buffers[0]), Arg::Buffer(buffers[1]), map];
         let (grid, block) = ([self.blocks, 1, 1], [self.threads, 1, 1]);
         let stats =
-            machine.launch(&module, &Launch { kernel: "test", grid, block, shared_bytes: self.shared_bytes, args })?;
+            machine.launch(&module, &Launch::new("test", grid, block, args).with_shared_bytes(self.shared_bytes))?;
         let words = |buffer| machine.read(buffer).as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         Ok((buffers.map(words), stats))
     }

@@ -40,12 +40,15 @@ fn global_variables_last_from_launch_to_launch() {
     let mut machine = Machine::new();
     let out = machine.allocate("out", 2);
     assert_eq!(machine.first_unwritten(out), Some(0));
+    let args = [Arg::Buffer(out)];
+    let launch = Launch::new("k", [1; 3], [1; 3], &args);
     for expected in [5, 6] {
-        let launch = Launch { kernel: "k", grid: [1; 3], block: [1; 3], shared_bytes: 0, args: &[Arg::Buffer(out)] };
         machine.launch(&module, &launch).unwrap();
         assert_eq!(machine.read(out), [expected, 0]);
     }
     assert_eq!((machine.first_unwritten(out), machine.stats().launches), (Some(1), 2));
+    machine.free(out);
+    assert!(machine.launch(&module, &launch).unwrap_err().to_string().starts_with("error[out-of-bounds]"));
 }
 
 #[test]

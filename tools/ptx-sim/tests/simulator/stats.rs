@@ -1,16 +1,17 @@
 //! Instruction counts, sectors and bank conflicts.
 
-use ptx_sim::{Sectors, Stats};
+use ptx_sim::Stats;
 
 use crate::harness::{Kernel, kernel};
 
-fn sectors(stats: &Stats, name: &str) -> [Sectors; 2] {
+/// The sectors that were requested, and those moved; of each, those read and those written.
+fn sectors(stats: &Stats, name: &str) -> [(u64, u64); 2] {
     let (_, traffic) = stats.buffers.iter().find(|(buffer, _)| buffer == name).unwrap();
-    [traffic.requested, traffic.moved]
+    [traffic.requested, traffic.moved].map(|sectors| (sectors.read, sectors.written))
 }
 
-fn read(read: u64) -> Sectors {
-    Sectors { read, written: 0 }
+fn read(read: u64) -> (u64, u64) {
+    (read, 0)
 }
 
 #[test]
@@ -37,8 +38,8 @@ fn a_bias_stays_in_the_cache_and_a_large_tensor_does_not() {
         ld.u32 r2, [d0+1024]; st.u16 [mine], r1; st.u16 [mine+2], r2;";
     let stats = Kernel { input: vec![0; 1024 * 256], ..kernel(256, body).blocks(1024) }.stats();
     assert_eq!(sectors(&stats, "in"), [read(2 * 1024 * 32), read(32 + 1024 * 32)]);
-    assert_eq!(sectors(&stats, "out"), [2 * 1024 * 32, 1024 * 32].map(|written| Sectors { read: 0, written }));
-    assert_eq!(stats.global.moved, Sectors { read: 32 + 1024 * 32, written: 1024 * 32 });
+    assert_eq!(sectors(&stats, "out"), [2 * 1024 * 32, 1024 * 32].map(|written| (0, written)));
+    assert_eq!((stats.global.moved.read, stats.global.moved.written), (32 + 1024 * 32, 1024 * 32));
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn damaged_text_never_panics() {
                 let buffer = machine.allocate("data", 256);
                 machine.write(buffer, &[0; 256]);
                 let args = &[Arg::Buffer(buffer), Arg::Buffer(machine.allocate("out", 256)), Arg::Bytes(vec![0; 128])];
-                let launch = Launch { kernel: "test", grid: [1; 3], block: [40, 1, 1], shared_bytes: 0, args };
+                let launch = Launch::new("test", [1; 3], [40, 1, 1], args);
                 accepted += usize::from(machine.launch(&module, &launch).is_ok());
             }
         }

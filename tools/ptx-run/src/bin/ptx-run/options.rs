@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use ptx_run::{Interpreted, Simulator, Tolerance};
-use ptx_sim::Machine;
 
 /// Runs an MLIR program, or PTX with its launch plan, on a GPU, a simulator or an interpreter.
 #[derive(Parser)]
 #[command(version, override_usage = "ptx-run FILE.mlir [OPTIONS]\n       ptx-run K.ptx --plan K.json [OPTIONS]")]
 pub(crate) struct Options {
-    /// MLIR to compile and run or, with --plan, PTX
+    /// MLIR, or - to read that from standard input; with --plan, PTX
     pub(crate) file: PathBuf,
 
     /// The launch plan of the PTX
@@ -26,7 +25,7 @@ pub(crate) struct Options {
     #[arg(long, conflicts_with = "plan")]
     pub(crate) arch: Option<ptxir_backend::Arch>,
 
-    /// The function of the MLIR to run [default: main]
+    /// The function of the MLIR to run [default: main, or the only public one]
     #[arg(long, value_name = "NAME", conflicts_with = "plan")]
     pub(crate) entry: Option<String>,
 
@@ -67,20 +66,27 @@ pub(crate) struct Options {
     pub(crate) stats: bool,
 
     /// Stop a block after this many warp instructions
-    #[arg(long, value_name = "N", default_value_t = Machine::DEFAULT_INSTRUCTION_LIMIT, help_heading = "Simulator")]
+    #[arg(long, value_name = "N", default_value_t = Simulator::DEFAULT_INSTRUCTION_LIMIT, help_heading = "Simulator")]
     pub(crate) instruction_limit: u64,
 
     /// Refuse a program whose buffers take more than this
     #[arg(long, value_name = "MiB", default_value_t = Simulator::DEFAULT_MEMORY_LIMIT >> 20, help_heading = "Simulator")]
     pub(crate) memory_limit: u64,
 
-    /// Stop after this many ops
+    /// Stop after this many ops, counting one on whole tensors once for each element
     #[arg(long, value_name = "N", default_value_t = Interpreted::DEFAULT_STEP_LIMIT, help_heading = "Interpreter")]
     pub(crate) step_limit: u64,
 
     /// Run on the GPU, and print the median time of N runs with a cold L2 cache
     #[arg(long, value_name = "N", help_heading = "GPU")]
     pub(crate) time: Option<NonZeroU32>,
+}
+
+impl Options {
+    pub(crate) fn simulator(&self) -> Simulator {
+        let memory_bytes = self.memory_limit.saturating_mul(1 << 20);
+        Simulator::new().with_memory_limit(memory_bytes).with_instruction_limit(self.instruction_limit)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -23,7 +23,7 @@ const CODES: [(&str, DType); 13] = [
     ("f8", DType::F64),
 ];
 
-pub(super) fn decode(mut file: &[u8]) -> Result<Tensor, Box<dyn Error + Send + Sync>> {
+pub(crate) fn decode(mut file: &[u8]) -> Result<Tensor, Box<dyn Error + Send + Sync>> {
     let header = NpyHeader::from_reader(&mut file).map_err(|error| format!("not a .npy file: {error}"))?;
     let unsupported = || format!("the element type {} is not supported", header.dtype().descr());
     let npyz::DType::Plain(element) = header.dtype() else { return Err(unsupported().into()) };
@@ -56,7 +56,7 @@ fn to_row_major(data: &[u8], ty: &TensorType, strides: &[u64]) -> Vec<u8> {
 }
 
 /// npyz writes only typed elements, and has no type for bf16.
-pub(super) fn encode(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
+pub(crate) fn encode(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
     const MAGIC_AND_VERSION: &[u8] = b"\x93NUMPY\x01\x00";
     let ty = tensor.ty();
     let inexpressible = || io::Error::other(format!("a .npy file cannot hold {ty}"));

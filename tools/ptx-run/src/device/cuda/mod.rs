@@ -1,16 +1,20 @@
 //! An NVIDIA GPU as a device.
 
+mod driver;
+
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUdevice_attribute, CUevent_flags, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
+use ptxir_backend::Arch;
 use ptxir_backend::plan::{Program, Tensors};
 
-use super::driver::{self, Allocation, Call, Graph, Module, cannot, describe};
+use self::driver::{Allocation, Call, Graph, Module, cannot, describe};
+use super::{Device, Dispatch, Param, Runtime};
+use crate::Error;
 use crate::execution::Execution;
-use crate::{Device, Dispatch, Error, Param};
 
 const WARM_UP_RUNS: usize = 5;
 /// Several times the L2 cache of any supported GPU.
@@ -22,7 +26,7 @@ const UNDEFINED_BYTE: u8 = 0xff;
 pub struct Gpu {
     context: Arc<CudaContext>,
     name: String,
-    arch: &'static str,
+    arch: Arch,
     free_bytes: u64,
     multiprocessors: u32,
     module: Option<Module>,
@@ -49,12 +53,12 @@ impl Gpu {
         let name = context.name().map_err(unusable)?;
         let arch = match context.compute_capability().map_err(unusable)? {
             (..8, _) => return Err(Error::NoGpu(format!("{name} is older than sm_80"))),
-            (8, ..6) => "sm_80",
-            (8, ..9) => "sm_86",
-            (8, _) => "sm_89",
-            (9, 0) => "sm_90a",
+            (8, ..6) => Arch::Sm80,
+            (8, ..9) => Arch::Sm86,
+            (8, _) => Arch::Sm89,
+            (9, 0) => Arch::Sm90a,
             // Code for sm_90a runs on nothing later.
-            _ => "sm_90",
+            _ => Arch::Sm90,
         };
         let free_bytes = context.mem_get_info().map_err(unusable)?.0 as u64;
         let count = CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
@@ -67,8 +71,8 @@ impl Gpu {
         &self.name
     }
 
-    /// The best target for this GPU, such as `sm_90a`.
-    pub fn arch(&self) -> &'static str {
+    /// The best target for this GPU.
+    pub fn arch(&self) -> Arch {
         self.arch
     }
 
@@ -131,7 +135,9 @@ impl Timing {
     }
 }
 
-impl Device for Gpu {
+impl Device for Gpu {}
+
+impl Runtime for Gpu {
     fn memory_limit(&self) -> u64 {
         self.free_bytes
     }

@@ -10,7 +10,8 @@ use cudarc::driver::sys::{self, CUfunction_attribute, CUjit_option, CUresult};
 use cudarc::driver::{CudaContext, CudaGraph, DriverError, result};
 use ptxir_backend::plan::{Swizzle, TensorMap};
 
-use crate::{Dispatch, Error};
+use crate::Error;
+use crate::device::Dispatch;
 
 /// CUDA 12.4, the first with `cuFuncGetParamInfo`.
 const OLDEST_DRIVER: i32 = 12_040;
