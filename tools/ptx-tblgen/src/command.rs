@@ -59,7 +59,13 @@ struct Options {
 }
 
 pub(crate) fn run() -> Result<ExitCode, Box<dyn Error>> {
-    let options = Options::parse();
+    let options = match Options::try_parse() {
+        Ok(options) => options,
+        Err(message) => {
+            message.print()?;
+            return Ok(if message.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        }
+    };
     if options.check {
         return check(&options);
     }
