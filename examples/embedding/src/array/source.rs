@@ -24,6 +24,7 @@ const LEVELS: [[(&str, Operator); 2]; 2] =
 pub fn read(ir: &mut Ir, name: &str, source: &str) -> Result<Module> {
     let file = ir.ident(name);
     let start = Location::file(file, 1, 1);
+    let source = source.trim_start_matches('\u{feff}');
     let lines = source.lines().zip(1..).map(|(line, number)| (line.split('#').next().unwrap_or(line), number));
     let tokens = lines.flat_map(|(line, number)| {
         words(line).map(move |(at, word)| (word, Location::file(file, number, at as u32 + 1)))

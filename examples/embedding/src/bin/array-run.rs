@@ -7,7 +7,7 @@ use ptxir_core::Context;
 
 fn run() -> Result<(), Box<dyn Error>> {
     let path = std::env::args().nth(1).ok_or("usage: array-run FILE")?;
-    let source = ptxir_backend::plan::read_text(path.as_ref())?;
+    let source = std::fs::read_to_string(&path).map_err(|error| format!("{path}: {error}"))?;
     let program = embedding::array::compile(&Context::new(embedding::dialects()), &path, &source)?;
     let inputs = ptx_run::random_inputs(&program.plan, 0);
     let outputs = ptx_run::run(&mut ptx_run::Simulator::new(), &program, &inputs)?;
