@@ -1,4 +1,4 @@
-//! The passes that start the pipeline: they choose what to compile, and how.
+//! Stage 1: the passes that choose what to compile, and how.
 
 use ptxir_core::builtin::Module;
 use ptxir_core::constraints::AttrClass;
@@ -8,7 +8,7 @@ use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::ptx::Arch;
 use ptxir_passes::{Pass, pass};
 
-use crate::is_kernel;
+use crate::common::functions::hosts;
 
 pass! {
     /// Leaves one function public, so that the others go once they are inlined.
@@ -25,12 +25,6 @@ pass! {
 
     /// Gives every op that has `fastmath` flags all of them.
     EnableFastMath = "enable-fast-math" {}
-}
-
-/// The functions of a module that have bodies and are no kernels.
-pub fn hosts(ir: &Ir, module: Op) -> Vec<Func> {
-    let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
-    functions.filter(|&func| func.entry(ir).is_some() && !is_kernel(ir, func)).collect()
 }
 
 impl Pass for SelectEntry {

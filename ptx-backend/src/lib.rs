@@ -1,73 +1,55 @@
-//! From tensor programs to PTX text and a launch plan.
+//! From tensor programs and loop nests to PTX text and a launch [`plan`].
 //!
-//! [`compile`] runs the default [`pipeline`], whose stages are this crate's modules, in order: `outline` cuts a function
-//! into kernels, `schedule` maps each onto threads, `math` and `lower` bring its ops down to instructions, `emit` prints
-//! them, and `host` reads the [`plan`] off what is left. A program with loops or memrefs first goes through
-//! `bufferize` and `loops`.
+//! [`compile`] takes text and [`compile_module`] a module. Both run the default [`pipeline`], and then [`assemble`].
+//! Each pass is also a struct here, for pipelines of your own.
 
-mod access;
-mod bufferize;
-mod digits;
-mod drawing;
-mod emit;
+// The stages, in the order in which a program meets them. `pipeline` lists their passes.
+
+// 1. Chooses the function and the target.
 mod entry;
-mod group;
-mod host;
+
+// 2. Turns loops, branches and memrefs into kernels, and into functions on tensors. Other programs pass it by.
 mod loops;
-mod lower;
-mod math;
+
+// 3. Cuts each function on tensors into kernels.
 mod outline;
+
+// 4. Maps each of those kernels onto threads, and launches it.
+mod schedule;
+
+// 5. Joins the launches in one host function, whose temporaries then share memory.
+mod host;
+
+// 6. Brings each kernel down to instructions.
+mod lower;
+
+// 7. Writes the PTX text and the plan.
+mod emit;
+
+mod common;
 mod pipeline;
 pub mod plan;
-mod schedule;
-mod temporaries;
-mod tensor_maps;
-mod views;
 
-pub use bufferize::Bufferize;
-pub use drawing::draw;
-pub use emit::{emit, kernel_name};
-pub use entry::{EnableFastMath, SelectEntry, SetTarget, hosts};
-pub use host::{dtype, is_read_only};
-pub use loops::{ExposeParallelism, InlineApplies, MapLoops};
-pub use lower::ConvertToPtx;
-pub use math::ExpandMath;
+pub use common::functions::{hosts, is_kernel, is_read_only};
+pub use emit::assemble;
+pub use entry::{EnableFastMath, SelectEntry, SetTarget};
+pub use host::{InlineApplies, ShareTemporaries};
+pub use loops::{Bufferize, ExposeParallelism, MapLoops};
+pub use lower::{ConvertToPtx, ExpandMath, FlattenMemrefs, HoistTensorMaps};
 pub use outline::{OutlineKernels, SplitReductions};
-pub use pipeline::{CompileError, CompileOptions, assemble, compile, compile_module, kernel_pipeline, pipeline};
-use ptxir_core::Ir;
-use ptxir_dialects::func::Func;
+pub use pipeline::{CompileError, CompileOptions, compile, compile_module, kernel_pipeline, pipeline};
 pub use ptxir_dialects::ptx::Arch;
 use ptxir_passes::PassRegistry;
 pub use schedule::ScheduleKernels;
-pub use temporaries::ShareTemporaries;
-pub use tensor_maps::HoistTensorMaps;
-pub use views::FlattenMemrefs;
-
-/// Marks a function as a kernel.
-const KERNEL: &str = "ptx.kernel";
-/// Marks a function that only allocates buffers and launches kernels, so that the passes for tensors leave it alone.
-const HOST: &str = "ptx.host";
-/// The threads in a block of a scheduled kernel.
-const BLOCK: &str = "ptx.block";
-/// Marks an argument that nothing writes while the kernel runs.
-const READ_ONLY: &str = "ptx.readonly";
-
-fn is_kernel(ir: &Ir, func: Func) -> bool {
-    ir.attr(func, KERNEL).is_some()
-}
-
-/// Whether a host function is past the passes for tensors.
-fn is_scheduled(ir: &Ir, host: Func) -> bool {
-    ir.attr(host, HOST).is_some() || ir.walk(host).any(|op| ir.is::<ptxir_dialects::ptx::Launch>(op))
-}
 
 /// Adds every pass of this crate.
 pub fn register(passes: &mut PassRegistry) {
     passes.add::<SelectEntry>().add::<SetTarget>().add::<EnableFastMath>();
-    passes.add::<SplitReductions>().add::<OutlineKernels>().add::<ScheduleKernels>().add::<ConvertToPtx>();
-    passes.add::<ExpandMath>().add::<HoistTensorMaps>().add::<ShareTemporaries>();
     passes.add::<Bufferize>().add::<ExposeParallelism>().add::<MapLoops>();
-    passes.add::<InlineApplies>().add::<FlattenMemrefs>();
+    passes.add::<SplitReductions>().add::<OutlineKernels>();
+    passes.add::<ScheduleKernels>();
+    passes.add::<InlineApplies>().add::<ShareTemporaries>();
+    passes.add::<ExpandMath>().add::<FlattenMemrefs>().add::<HoistTensorMaps>().add::<ConvertToPtx>();
 }
 
 /// A registry with every pass of ptxir.

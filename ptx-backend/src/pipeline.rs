@@ -1,15 +1,21 @@
 //! The whole way from a module to a [`Program`].
 
-use ptxir_core::{Ir, Op, Result, View, Visibility};
+use ptxir_core::{Ir, Result, View};
 use ptxir_dialects::ptx::Arch;
 use ptxir_parser::ParseOptions;
 use ptxir_passes::PassManager;
 use ptxir_passes::conversions::{ConvertScfToCf, ConvertToMapReduce, Linearize, LowerAffine};
 use ptxir_passes::transforms::{Canonicalize, Cse, DeriveMerges, FuseMapReduce, Inline, SymbolDce};
 
-use crate::entry::{EnableFastMath, SelectEntry, SetTarget, hosts};
+use crate::common::functions::KERNEL;
+use crate::emit::assemble;
+use crate::entry::{EnableFastMath, SelectEntry, SetTarget};
+use crate::host::{InlineApplies, ShareTemporaries};
+use crate::loops::{Bufferize, ExposeParallelism, MapLoops};
+use crate::lower::{ConvertToPtx, ExpandMath, FlattenMemrefs, HoistTensorMaps};
+use crate::outline::{OutlineKernels, SplitReductions};
 use crate::plan::Program;
-use crate::{ConvertToPtx, ExpandMath, OutlineKernels, ScheduleKernels, ShareTemporaries, SplitReductions, emit, host};
+use crate::schedule::ScheduleKernels;
 
 /// What to compile, and for what.
 #[derive(Clone, Debug, Default)]
@@ -32,48 +38,49 @@ pub struct CompileOptions {
 #[error("{0}")]
 pub struct CompileError(String);
 
-/// The first half of the [`pipeline`], which decides what the kernels are.
+/// The first three stages of the [`pipeline`], which decide what the kernels are. For `ptx-opt`, which draws those.
+#[doc(hidden)]
 pub fn kernel_pipeline(options: &CompileOptions) -> PassManager {
+    // 1. entry, and the passes that know no GPU
     let mut passes = PassManager::new();
     passes.add(SelectEntry { name: options.entry.clone() });
     if let Some(arch) = options.arch {
         passes.add(SetTarget { arch: arch.to_string() });
     }
     passes.add(Inline::default()).add(SymbolDce::default());
-
-    let tensors = passes.nest("func.func");
+    let functions = passes.nest("func.func");
     if options.fast_math {
-        tensors.add(EnableFastMath {});
+        functions.add(EnableFastMath {});
     }
-    tensors.add(LowerAffine::default().keep_loops(true)).add(Canonicalize::default()).add(Cse::default());
-    tensors.add(ConvertToMapReduce::default()).add(FuseMapReduce::default()).add(DeriveMerges::default());
+    functions.add(LowerAffine::default().keep_loops(true)).add(Canonicalize::default()).add(Cse::default());
+    functions.add(ConvertToMapReduce::default()).add(FuseMapReduce::default()).add(DeriveMerges::default());
 
-    passes.add(crate::Bufferize {}).add(crate::ExposeParallelism {}).add(crate::MapLoops::default());
-    passes.nest("func.func").add(SplitReductions {});
+    // 2. loops
+    passes.add(Bufferize {}).add(ExposeParallelism {}).add(MapLoops::default());
 
-    passes.add(OutlineKernels {});
+    // 3. outline
+    passes.add(SplitReductions {}).add(OutlineKernels {});
     passes
 }
 
 /// The default pipeline. Each pass leaves alone what is past its stage, so it takes a module from any stage.
+/// [`assemble`] makes a [`Program`] of what it leaves.
 pub fn pipeline(options: &CompileOptions) -> PassManager {
     let mut passes = kernel_pipeline(options);
-    passes.add(options.schedule.clone()).add(crate::InlineApplies {});
 
-    let kernels = passes.nest("func.func");
-    kernels.add(ShareTemporaries {}).add(Linearize::default()).add(Cse::default()).add(ExpandMath::default());
-    kernels.add(Canonicalize::default()).add(Cse::default());
-    kernels.add(ConvertScfToCf::default().only_with(Some(crate::KERNEL.to_owned()))).add(crate::FlattenMemrefs {});
+    // 4. schedule
+    passes.add(options.schedule.clone());
 
-    passes.add(crate::HoistTensorMaps {});
-    passes.add(ConvertToPtx::default());
+    // 5. host
+    passes.add(InlineApplies {}).add(ShareTemporaries {});
+
+    // 6. lower
+    let functions = passes.nest("func.func");
+    functions.add(Linearize::default()).add(Cse::default()).add(ExpandMath {});
+    functions.add(Canonicalize::default()).add(Cse::default());
+    functions.add(ConvertScfToCf::default().only_with(Some(KERNEL.to_owned()))).add(FlattenMemrefs {});
+    passes.add(HoistTensorMaps {}).add(ConvertToPtx {});
     passes
-}
-
-/// The PTX text and launch plan of a module that has been through the [`pipeline`].
-pub fn assemble(ir: &Ir, module: Op) -> Result<Program> {
-    let host = hosts(ir, module).into_iter().find(|&func| ir.visibility(func) == Visibility::Public);
-    host::program(ir, module, host, emit::emit(ir, module)?)
 }
 
 /// Compiles a module, which is left in its final form. Warnings and remarks stay among the reports of `ir`.
@@ -98,7 +105,7 @@ pub fn compile_module(ir: &mut Ir, module: impl View, options: &CompileOptions) 
     ir.set_wants_remarks(options.remarks);
     ptxir_core::verify(ir, module.op())?;
     pipeline(options).run(ir, module.op())?;
-    assemble(ir, module.op())
+    assemble(ir, module)
 }
 
 /// Compiles MLIR text. `name` is the file that messages refer to. Warnings are in [`Program::log`].

@@ -10,7 +10,7 @@ const RESERVED: [&str; 4] = ["_", "WARP_SZ", "function_name", "inlined_at"];
 ///
 /// A C identifier stays as it is, unless PTX reserves it. Any other gets `_$` in front, and `$` and two hexadecimal digits
 /// for each byte that is no letter, digit or underscore.
-pub fn kernel_name(symbol: &str) -> Cow<'_, str> {
+pub(super) fn kernel_name(symbol: &str) -> Cow<'_, str> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
     let starts_well = symbol.starts_with(|first: char| !first.is_ascii_digit()) && !symbol.starts_with("__");
     if starts_well && symbol.bytes().all(is_plain) && !RESERVED.contains(&symbol) {

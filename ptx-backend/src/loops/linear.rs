@@ -4,6 +4,8 @@ use ptxir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use ptxir_core::{Builder, Ir, Op, Value, View};
 use ptxir_dialects::affine::{self, Apply, For};
 
+use crate::common::position_or_push;
+
 /// How many `affine.apply` ops are looked through.
 const DEPTH_LIMIT: usize = 8;
 
@@ -114,10 +116,10 @@ impl Linear {
 
     /// The sum as an expression whose dimensions are `operands`, which it adds to.
     pub(super) fn to_expr(&self, operands: &mut Vec<Value>) -> AffineExpr {
-        let terms = self.terms.iter().map(|&(value, factor)| {
-            operands.extend((!operands.contains(&value)).then_some(value));
-            AffineExpr::Dim(operands.iter().position(|&operand| operand == value).unwrap_or(0) as u32) * factor
-        });
+        let terms = self
+            .terms
+            .iter()
+            .map(|&(value, factor)| AffineExpr::Dim(position_or_push(operands, value) as u32) * factor);
         terms.fold(AffineExpr::Constant(0), |sum, term| sum + term) + self.constant
     }
 

@@ -1,39 +1,34 @@
-//! From loops on memrefs to kernels.
+//! Stage 2, for a program that is more than a list of tensor ops: from loops on memrefs to kernels.
 //!
-//! `expose-parallelism` reorders loops and marks those whose trips are independent. `map-loops` then gives each piece
-//! of the host function a place: a grid of threads, the schedules for tensors, the host itself, or else one thread.
+//! `bufferize` turns the program into such loops. `expose` reorders them, and marks those whose trips are independent.
+//! `map` then gives each piece of the host function a place: a grid of threads, the stages for tensors, the host itself,
+//! or else one thread. The other files serve all three.
 
-mod apply;
-mod calls;
-mod cells;
+mod bufferize;
+
 mod expose;
-mod grid;
-mod kernel;
-mod linear;
-mod memory;
-mod nest;
-mod pack;
-mod partition;
-mod point;
-mod raise;
-mod sink;
-mod to_tensors;
 
-pub use apply::InlineApplies;
+mod map;
+
+mod arrays;
+mod effects;
+mod linear;
+mod nest;
+
+pub use bufferize::Bufferize;
 pub use expose::ExposeParallelism;
-pub(crate) use nest::affine_for;
-pub use partition::MapLoops;
-use ptxir_core::interfaces::EffectKind;
-use ptxir_core::{Ir, Op, Value, View};
-use ptxir_dialects::cf;
-use ptxir_passes::utils::{Origin, origin, roots};
+pub use map::MapLoops;
+use ptxir_core::{Ir, Op, View};
+use ptxir_dialects::func::Func;
+
+use crate::common::functions::{HOST, has_launches, hosts};
 
 /// Marks a loop whose trips may run in any order, and at once.
-pub(crate) const PARALLEL: &str = "ptx.parallel";
+const PARALLEL: &str = "ptx.parallel";
 /// Says why a loop is not parallel.
 const SEQUENTIAL: &str = "ptx.sequential";
 
-pub(crate) fn mark_parallel(ir: &mut Ir, op: impl View) {
+fn mark_parallel(ir: &mut Ir, op: impl View) {
     ir.set_attr(op, SEQUENTIAL, None);
     ir.set_attr(op, PARALLEL, Some(ir.unit_attr()));
 }
@@ -42,38 +37,7 @@ fn is_parallel(ir: &Ir, op: impl View) -> bool {
     ir.attr(op, PARALLEL).is_some() && ir.results(op).is_empty()
 }
 
-/// Whether two memrefs may share memory, given that the arguments of the host do not.
-pub(crate) fn may_overlap(ir: &Ir, a: Value, b: Value) -> bool {
-    let is_distinct = |root: &Value| match origin(ir, *root) {
-        Origin::Argument => {
-            let owner = ir.defining_block(*root).and_then(|block| ir.block_owner(block));
-            owner.is_some_and(|func| ir.visibility(func) == ptxir_core::Visibility::Public)
-        }
-        other => other != Origin::Unknown,
-    };
-    let is_fresh = |root: &Value| origin(ir, *root) == Origin::Allocation;
-    let is_given = |root: &Value| origin(ir, *root) == Origin::Argument;
-    let are_apart = |a: &Value, b: &Value| {
-        a != b && ((is_distinct(a) && is_distinct(b)) || (is_fresh(a) && is_given(b)) || (is_given(a) && is_fresh(b)))
-    };
-    let (first, second) = (roots(ir, a), roots(ir, b));
-    !first.iter().all(|a| second.iter().all(|b| are_apart(a, b)))
-}
-
-/// The memrefs that the op, with all that it holds, may write; `None` if it may write any.
-fn written(ir: &Ir, op: Op) -> Option<Vec<Value>> {
-    let mut memrefs = Vec::new();
-    let is_leaf = |&op: &Op| !ir.has_trait(op, ptxir_core::Trait::RecursiveEffects) && !ir.is::<cf::Assert>(op);
-    for inner in ir.walk(op).filter(is_leaf) {
-        for effect in ir.effects(inner)?.into_iter().filter(|effect| effect.kind == EffectKind::Write) {
-            memrefs.push(effect.on?);
-        }
-    }
-    Some(memrefs)
-}
-
-/// Whether the op may write to a buffer from outside `scope`.
-pub(crate) fn writes_outside(ir: &Ir, op: Op, scope: Op) -> bool {
-    let is_outside = |root: Value| !ir.is_defined_inside(root, scope) || origin(ir, root) != Origin::Allocation;
-    written(ir, op).is_none_or(|memrefs| memrefs.into_iter().flat_map(|memref| roots(ir, memref)).any(is_outside))
+/// The function that has been bufferized, unless it has been mapped too.
+fn unmapped_host(ir: &Ir, module: Op) -> Option<Func> {
+    hosts(ir, module).into_iter().find(|&func| ir.attr(func, HOST).is_some() && !has_launches(ir, func))
 }

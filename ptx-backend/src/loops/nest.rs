@@ -1,18 +1,19 @@
 //! Counted loops of either dialect, and bands of parallel ones.
 
-use ptxir_core::affine::AffineMap;
+use ptxir_core::affine::{AffineMap, IntegerSet};
 use ptxir_core::{Block, Builder, Ir, Op, Region, Type, Value, View};
 use ptxir_dialects::{affine, memref, scf};
 use rustc_hash::FxHashSet;
 
+use super::effects::{may_overlap, written};
+use super::is_parallel;
 use super::linear::{affine_loops_around, longest_span};
-use super::{is_parallel, may_overlap, written};
 
 /// What a loop of unknown length is taken to run.
 const MANY_TRIPS: i64 = 1024;
 
 /// Makes a loop with its block, and no ops in it.
-pub(crate) fn affine_for(
+pub(super) fn affine_for(
     b: &mut Builder,
     bounds: [(AffineMap, Vec<Value>); 2],
     step: i64,
@@ -23,6 +24,19 @@ pub(crate) fn affine_for(
     let (body, types) = (op.body(b), [vec![Type::INDEX], b.types(inits)].concat());
     b.add_block(body, &types);
     op
+}
+
+/// The block of a new `affine.if`, with only its terminator.
+pub(super) fn guard_block(b: &mut Builder, point: &[Value], condition: &IntegerSet) -> Block {
+    let region = affine::If::build(b, point, condition, &[]).then_region(b);
+    let block = b.add_block(region, &[]);
+    affine::Yield::build(&mut b.inside(block), &[]);
+    block
+}
+
+pub(super) fn allocations(ir: &Ir, scope: &[Op]) -> Vec<Op> {
+    let ops = scope.iter().flat_map(|&op| ir.walk(op));
+    ops.filter(|&op| ir.is::<memref::Alloc>(op) || ir.is::<memref::Alloca>(op)).collect()
 }
 
 pub(super) fn is_counted(ir: &Ir, op: Op) -> bool {

@@ -1,37 +1,14 @@
-//! `convert-to-ptx`: selects PTX instructions for the ops of each kernel.
+//! Stage 6: brings the ops of each kernel down to PTX instructions.
 //!
-//! A kernel is rebuilt rather than edited, because nearly every op goes and many values change type: `index` becomes
-//! `i64`, `i8` lives in an `i16` whose upper byte means nothing, and a memref becomes its address.
+//! `math` expands the functions that PTX lacks, `flatten` removes views, `tensor_maps` hands those to the host, and
+//! `instructions` selects one for each op that is left.
 
-mod access;
-mod address;
-mod casts;
-mod control;
-mod division;
-mod floats;
-mod integers;
-mod kernel;
-mod remainder;
-mod rules;
+mod flatten;
+mod instructions;
+mod math;
+mod tensor_maps;
 
-use ptxir_core::builtin::Module;
-use ptxir_core::{Ir, Op, Result};
-use ptxir_dialects::func::Func;
-use ptxir_passes::{Pass, pass};
-
-pass! {
-    /// Turns each function marked `ptx.kernel` into a `ptx.entry` that holds only PTX instructions.
-    ///
-    /// The function may hold `cf` ops, scalar `arith` ops, the `math` ops that are instructions, loads, stores and
-    /// `alloca`s of row-major memrefs, and `ptx` ops. Other functions are left alone.
-    ConvertToPtx = "convert-to-ptx" on Module {}
-}
-
-impl Pass for ConvertToPtx {
-    fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
-        let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
-        let kernels: Vec<Func> = functions.filter(|&function| crate::is_kernel(ir, function)).collect();
-        let rules = rules::Rules::new();
-        kernels.into_iter().try_for_each(|function| kernel::convert(ir, function, &rules))
-    }
-}
+pub use flatten::FlattenMemrefs;
+pub use instructions::ConvertToPtx;
+pub use math::ExpandMath;
+pub use tensor_maps::HoistTensorMaps;

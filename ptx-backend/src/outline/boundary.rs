@@ -7,6 +7,8 @@ use ptxir_dialects::func::{Call, Func, Return};
 use ptxir_dialects::tensor::{self, Extent, Extract, MapReduce, MapReduceDescription, Slot};
 use rustc_hash::FxHashSet;
 
+use crate::common::functions::update_signature;
+
 /// Each result becomes a tensor of its own that a kernel writes. A scalar has rank 0.
 pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
     let entry = host.entry(ir).expect("only a function with a body is outlined");
@@ -27,8 +29,7 @@ pub(super) fn use_tensors(ir: &mut Ir, host: Func) {
     }
     let extracts: Vec<Op> = ir.ops(entry).filter(|&op| ir.is::<Extract>(op)).collect();
     ir.erase_ops(&extracts);
-    let signature = ir.function_type(&ir.types(ir.arguments(entry)), &ir.types(ir.operands(end)));
-    host.set_function_type(ir, signature);
+    update_signature(ir, host);
 }
 
 fn copy(b: &mut Builder, source: Value) -> Value {

@@ -1,8 +1,11 @@
-//! Cuts a function of `tensor.map_reduce` ops into kernels.
+//! Stage 3: cuts a function of `tensor.map_reduce` ops into kernels.
+//!
+//! `split` cuts up long reductions, `group` decides which ops share a kernel, and `outline-kernels` makes a function of
+//! each group. This is the one stage that looks ahead: it asks the schedules which ops they tile, and where to split.
 
 mod boundary;
+pub(crate) mod group;
 mod split;
-mod supported;
 
 use std::collections::hash_map::Entry;
 
@@ -14,21 +17,15 @@ use ptxir_parser::PrintOptions;
 use ptxir_passes::utils::{Outlined, Outliner};
 use ptxir_passes::{Pass, pass};
 use rustc_hash::FxHashMap;
-pub use split::SplitReductions;
-pub(crate) use supported::check_sizes;
 
-use crate::entry::hosts;
-use crate::group::{form_groups, viewed};
-use crate::{KERNEL, is_kernel, is_scheduled};
+use self::group::{form_groups, view_source};
+use crate::common::functions::{KERNEL, hosts, is_kernel, is_scheduled};
+use crate::common::supported;
+pub use split::SplitReductions;
 
 pass! {
     /// Moves each group of ops that can run as one kernel into a function of its own, and calls it.
     OutlineKernels = "outline-kernels" on Module {}
-}
-
-/// Whether the function is one that this pass can cut into kernels.
-pub(crate) fn takes(ir: &Ir, host: Func, symbols: &ptxir_core::SymbolTable) -> bool {
-    supported::check(ir, host, symbols).is_ok()
 }
 
 impl Pass for OutlineKernels {
@@ -120,7 +117,7 @@ fn copy_views_before(ir: &mut Ir, users: &[Op], end: Op) {
     let mut copies = Mapping::new();
     for op in users.iter().flat_map(|&user| ir.walk(user)).collect::<Vec<Op>>() {
         for (index, operand) in ir.operands(op).to_vec().into_iter().enumerate() {
-            let chain: Vec<Value> = std::iter::successors(Some(operand), |&view| viewed(ir, view)).collect();
+            let chain: Vec<Value> = std::iter::successors(Some(operand), |&view| view_source(ir, view)).collect();
             for &view in chain.iter().rev().skip(1) {
                 if let Some(original) = ir.defining_op(view).filter(|_| copies.value(view) == view) {
                     Builder::before(ir, end).insert_clone(original, &mut copies);

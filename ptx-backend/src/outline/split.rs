@@ -8,9 +8,10 @@ use ptxir_dialects::tensor::{self, LoopIndex, MapReduce, MapReduceDescription, S
 use ptxir_passes::{Pass, pass};
 use rustc_hash::FxHashSet;
 
-use crate::access::apply;
-use crate::group::Group;
-use crate::is_kernel;
+use super::group::Group;
+use super::group::access::apply;
+use crate::common::functions::is_kernel;
+use crate::common::supported::check_sizes;
 use crate::schedule::{Split, choose_split, tiles};
 
 pass! {
@@ -35,7 +36,7 @@ impl Pass for SplitReductions {
         }
         for op in ops.into_iter().filter(|op| !is_tiled.contains(op)) {
             if op.merge_block(ir).is_some()
-                && super::supported::check_sizes(ir, op).is_ok()
+                && check_sizes(ir, op).is_ok()
                 && let Some(split) = choose_split(ir, &Group::alone(ir, op)?)
             {
                 split_reduction(&mut Builder::before(ir, op), op, split)?;

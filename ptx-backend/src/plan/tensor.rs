@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs, io};
 
+use ptxir_core::Type;
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,22 @@ pub enum DType {
 }
 
 impl DType {
+    /// How a buffer holds scalars of this type, if it can.
+    pub fn of(element: Type) -> Option<Self> {
+        Some(match element {
+            Type::I1 => Self::I1,
+            Type::I8 => Self::I8,
+            Type::I16 => Self::I16,
+            Type::I32 => Self::I32,
+            Type::I64 | Type::INDEX => Self::I64,
+            Type::F16 => Self::F16,
+            Type::BF16 => Self::BF16,
+            Type::F32 => Self::F32,
+            Type::F64 => Self::F64,
+            _ => return None,
+        })
+    }
+
     /// The bytes that one element takes.
     pub fn size_bytes(self) -> usize {
         self.to_safetensors().bitsize() / 8

@@ -6,8 +6,8 @@ use ptxir_dialects::loops::Do;
 use ptxir_dialects::memref;
 use ptxir_dialects::tensor::{Extract, LoopIndex};
 
-use crate::access::apply;
-use crate::group::Member;
+use crate::outline::group::Member;
+use crate::outline::group::access::apply;
 
 /// A block that takes its loop indices as further arguments, and gathers from memrefs.
 #[derive(Clone)]

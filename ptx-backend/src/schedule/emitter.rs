@@ -12,8 +12,8 @@ use super::body::Body;
 use super::indices::Indices;
 use super::sizes::{AtRunTime, Sizes};
 use super::traffic::runs;
-use crate::access::Access;
-use crate::group::{Group, Member};
+use crate::outline::group::access::Access;
+use crate::outline::group::{Group, Member};
 
 /// The number of NVIDIA's shared address space.
 const SHARED_SPACE: i64 = 3;

@@ -1,15 +1,17 @@
 //! Gives each tensor of a host function a buffer, and turns its calls of kernels into launches.
 
-use ptxir_core::{Builder, DYNAMIC, InsertPoint, Ir, Op, Result, SymbolTable, Type, Value, View};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTable, Type, Value};
 use ptxir_dialects::arith::{self, AndI, CeilDivSI, CmpI, IntPredicate, MulI, OrI};
 use ptxir_dialects::func::{Call, Func, Return};
-use ptxir_dialects::memref::{self, Alloc, GetGlobal, Global};
+use ptxir_dialects::memref::{self, Alloc};
 use ptxir_dialects::ptx::Launch;
 use ptxir_dialects::scf;
 use ptxir_dialects::tensor::{self, Extent, FromElements};
 use rustc_hash::FxHashMap;
 
 use super::{Geometry, make_memref};
+use crate::common::functions::mark_tensor_arguments;
+use crate::common::views;
 
 /// How to launch a kernel. Its values are the kernel's own arguments and constants.
 pub(super) struct Scheduled {
@@ -37,7 +39,7 @@ pub(super) fn launch_kernels(
     symbols: &mut SymbolTable,
 ) -> Result<()> {
     let entry = host.entry(ir).expect("only functions with bodies launch");
-    crate::host::mark_tensor_arguments(ir, host);
+    mark_tensor_arguments(ir, host);
     for argument in ir.arguments(entry).to_vec() {
         make_memref(ir, argument);
     }
@@ -81,12 +83,7 @@ fn buffer(b: &mut Builder, op: Op, tensor: Value, host: Func, symbols: &mut Symb
         return Ok(view_as(b, source, &extents));
     }
     let contents = b.constant(tensor).ok_or_else(|| b.error(op, "is in no kernel; run outline-kernels first"))?;
-    let global = Global::build(&mut b.at(InsertPoint::Before(host.op())), "constant", ty);
-    global.set_sym_visibility(b, Some("private"));
-    global.set_initial_value(b, Some(contents));
-    global.set_is_constant(b, true);
-    let name = symbols.insert(b, global);
-    Ok(GetGlobal::emit(b, &name, ty))
+    Ok(views::constant(b, contents, ty, host, symbols))
 }
 
 /// A whole buffer as a row-major array with these extents.

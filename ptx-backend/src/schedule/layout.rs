@@ -5,8 +5,8 @@ use ptxir_core::affine::IndexExpr;
 
 use super::traffic::Traffic;
 use super::words;
-use crate::access::{COLUMN, ROW};
-use crate::group::Group;
+use crate::outline::group::Group;
+use crate::outline::group::access::{COLUMN, ROW};
 
 pub(super) const WARP: i64 = 32;
 pub(super) const USUAL_BLOCK: i64 = 256;

@@ -8,7 +8,7 @@ use ptxir_dialects::ptx::butterfly;
 use super::emitter::{Emitter, Point};
 use super::layout::Layout;
 use super::words;
-use crate::access::COLUMN;
+use crate::outline::group::access::COLUMN;
 
 /// Where a thread is in its block.
 pub(super) struct Place {

@@ -1,4 +1,4 @@
-//! Maps each kernel's points onto blocks, threads and vector lanes, and writes its body as a `loop` graph on memrefs.
+//! Stage 4: maps each kernel's points onto blocks, threads and vector lanes, and writes its body as a `loop` graph on memrefs.
 
 mod body;
 mod emitter;
@@ -28,8 +28,8 @@ use self::layout::Layout;
 use self::tiles::Tiled;
 use self::traffic::Traffic;
 use self::transpose::Tiling;
-use crate::group::{Group, form_groups};
-use crate::{BLOCK, READ_ONLY, is_kernel};
+use crate::common::functions::{BLOCK, is_kernel, mark_scheduled};
+use crate::outline::group::{Group, form_groups};
 
 pass! {
     /// Gives each outlined kernel a schedule and memrefs, and turns its calls into allocations and launches.
@@ -138,13 +138,10 @@ fn schedule(ir: &mut Ir, kernel: Func, options: &ScheduleKernels, is_aligned: bo
     ir.set_operands(end, &[]);
     ir.erase_ops(&computations);
     let parameters = ir.types(ir.arguments(entry));
-    let (read_only, plain) = (ir.dictionary_attr([(ir.ident(READ_ONLY), ir.unit_attr())]), ir.dictionary_attr([]));
-    let mark = |(index, ty): (usize, &Type)| if index < inputs && ty.is_memref(ir) { read_only } else { plain };
-    let marks: Vec<_> = parameters.iter().enumerate().map(mark).collect();
     kernel.set_function_type(ir, ir.function_type(&parameters, &[]));
-    kernel.set_arg_attrs(ir, marks.contains(&read_only).then_some(&marks));
     kernel.set_res_attrs(ir, None);
-    ir.set_attr(kernel, BLOCK, Some(ir.dense_array_attr(Type::I64, &[geometry.threads, 1, 1])));
+    let read_only: Vec<bool> = (0..).zip(&parameters).map(|(index, ty)| index < inputs && ty.is_memref(ir)).collect();
+    mark_scheduled(ir, kernel, geometry.threads, &read_only);
     Ok(Scheduled { kernel, geometry, results: extents, axes, aligned, width: schedule.width() })
 }
 

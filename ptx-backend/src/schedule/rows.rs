@@ -15,8 +15,8 @@ use super::emitter::{Emitter, Point, Vector};
 use super::indices::{Bounded, both};
 use super::layout::{Layout, ceil_div};
 use super::merge::{Fold, Place, merge_across_threads};
-use crate::access::{COLUMN, ROW};
-use crate::group::Group;
+use crate::outline::group::Group;
+use crate::outline::group::access::{COLUMN, ROW};
 
 pub(super) fn emit(emitter: &mut Emitter, layout: Layout) -> Geometry {
     let (group, width) = (emitter.group, layout.width_along(ROW));

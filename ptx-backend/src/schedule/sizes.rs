@@ -6,9 +6,9 @@ use ptxir_dialects::arith::{self, DivUI, IndexCast, MulI, ShRSI, SubI};
 use rustc_hash::FxHashMap;
 
 use super::indices::Indices;
-use crate::access::{Access, COLUMN, ROW};
-use crate::digits::Arithmetic;
-use crate::group::Group;
+use crate::outline::group::Group;
+use crate::outline::group::access::{Access, COLUMN, ROW};
+use crate::outline::group::digits::Arithmetic;
 
 /// What has been computed from a kernel's sizes.
 #[derive(Clone, Default)]

@@ -4,8 +4,8 @@ use ptxir_core::affine::IndexExpr;
 use ptxir_core::{Ir, Value};
 use ptxir_dialects::ptx::WIDEST_ACCESS;
 
-use crate::access::{Access, COLUMN, ROW};
-use crate::group::Group;
+use crate::outline::group::Group;
+use crate::outline::group::access::{Access, COLUMN, ROW};
 
 /// A stride of this many elements or more gives each lane a sector of its own.
 const WORST_STRIDE: i64 = 8;

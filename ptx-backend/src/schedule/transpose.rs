@@ -14,8 +14,8 @@ use super::indices::{Bounded, both};
 use super::layout::{SHARED_BYTES, USUAL_BLOCK, WARP, ceil_div, power_of_two_above};
 use super::traffic::{Stream, Traffic, widest_vector};
 use super::words;
-use crate::access::{Access, ROW};
-use crate::group::Group;
+use crate::outline::group::Group;
+use crate::outline::group::access::{Access, ROW};
 
 /// Below this many points along the written axis, the few streams that a warp reads are coalesced already.
 const SHORTEST_WRITTEN_AXIS: i64 = 16;

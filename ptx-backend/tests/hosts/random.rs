@@ -1,4 +1,4 @@
-//! Random loop nests give the same results on the simulator as in the interpreter. `NEST_SEEDS=FIRST..END` runs others.
+//! Random loop nests give the same results on the simulator as in the interpreter. `PTXIR_SEEDS=FIRST..END` runs others.
 
 use ptx_run::{Interpreted, Simulator, random_inputs};
 use ptxir_backend::plan::DType;
@@ -8,7 +8,7 @@ use crate::nests::{MOST, Scope, program};
 
 #[test]
 fn random_nests_keep_their_results() {
-    let seeds = std::env::var("NEST_SEEDS").unwrap_or_else(|_| "0..30".to_owned());
+    let seeds = std::env::var("PTXIR_SEEDS").unwrap_or_else(|_| "0..30".to_owned());
     let (first, end) = seeds.split_once("..").unwrap();
     let mut on_grids = 0;
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {

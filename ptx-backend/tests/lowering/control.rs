@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use ptx_sim::Error;
-use ptxir_backend::kernel_name;
 
 use crate::harness::{compile, launch, run_on_words};
 
@@ -123,10 +122,12 @@ fn any_symbol_names_its_own_kernel() {
         )
     };
     let ptx = compile(&symbols.iter().enumerate().map(kernel).collect::<String>());
-    for (number, symbol) in symbols.iter().enumerate() {
+    let names: Vec<&str> =
+        ptx.lines().filter_map(|line| line.strip_prefix(".visible .entry ")?.strip_suffix('(')).collect();
+    for (number, name) in names.iter().enumerate() {
         let mut buffers = [vec![0xff]];
-        launch(&ptx, &kernel_name(symbol), [1, 1], &mut buffers, &[]).unwrap();
+        launch(&ptx, name, [1, 1], &mut buffers, &[]).unwrap();
         assert_eq!(buffers[0], [number as u8]);
     }
-    assert_eq!(HashSet::from(symbols.map(kernel_name)).len(), symbols.len());
+    assert_eq!(HashSet::<&str>::from_iter(names).len(), symbols.len());
 }

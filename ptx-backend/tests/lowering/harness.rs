@@ -26,7 +26,7 @@ pub(crate) fn compile(text: &str) -> String {
     expect(ir, text, lowered);
     let printed = print(ir, module, &PrintOptions::default());
     let module = read(ir, &printed);
-    let ptx = expect(ir, &printed, ptxir_backend::emit(ir, module));
+    let ptx = expect(ir, &printed, ptxir_backend::assemble(ir, module)).ptx;
     assemble(&ptx);
     ptx
 }

@@ -38,7 +38,7 @@ impl Kernel {
             ptxir_passes::transforms::Cse::default().run(ir, m)?;
             ptxir_passes::conversions::ConvertScfToCf::default().run(ir, m)?;
             ptxir_backend::ConvertToPtx::default().run(ir, m)?;
-            ptxir_backend::emit(ir, m)
+            ptxir_backend::assemble(ir, m).map(|program| program.ptx)
         };
         let ptx = go(ir).unwrap_or_else(|e| panic!("{}", ptxir_parser::render(ir, &e, &[("k", &t)])));
         let mut bs: Vec<_> = operands

@@ -1,4 +1,4 @@
-//! Products and attentions of random shapes, orders, types and tiles. `TILE_SEEDS=0..500` runs more of them.
+//! Products and attentions of random shapes, orders, types and tiles. `PTXIR_SEEDS=0..500` runs more of them.
 
 use fastrand::Rng;
 use ptxir_backend::ScheduleKernels;
@@ -9,7 +9,7 @@ use crate::products::Product;
 use crate::program::{Program, assert_close};
 
 fn for_each_seed(usual: u64, test: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
-    let seeds = std::env::var("TILE_SEEDS").unwrap_or(format!("0..{usual}"));
+    let seeds = std::env::var("PTXIR_SEEDS").unwrap_or(format!("0..{usual}"));
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         assert!(std::panic::catch_unwind(|| test(&mut Rng::with_seed(seed))).is_ok(), "with seed {seed}");

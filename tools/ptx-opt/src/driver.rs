@@ -117,7 +117,7 @@ impl<'a> Driver<'a> {
                 error.with_note(location, "--emit=dot-as-is draws the program without forming kernels")
             })?;
         }
-        Ok(self.instruments.time("Output", || ptxir_backend::draw(ir, root)))
+        Ok(self.instruments.time("Output", || crate::drawing::draw(ir, root)))
     }
 
     /// Reads the op back from each of its forms, and compares the generic texts.

@@ -9,6 +9,7 @@
 //! ```
 
 mod command;
+mod drawing;
 mod driver;
 mod error;
 mod expectations;

@@ -134,7 +134,7 @@ impl<'a> Code<'a> {
     }
 
     pub(super) fn zero(&mut self, ty: Type) -> Value {
-        if ty.is_float(&self.b) { arith::float(&mut self.b, ty, 0.0) } else { arith::int(&mut self.b, ty, 0) }
+        crate::common::zero(&mut self.b, ty)
     }
 
     /// An index as an `i32`, or an `i64` if it may not fit. What a loop does not change is summed apart, to be hoisted.

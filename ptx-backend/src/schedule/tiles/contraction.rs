@@ -12,7 +12,8 @@ use super::formula::{Formula, MOST_INPUTS, Node, Term};
 use super::layout::VECTOR_BYTES;
 use super::shared::bytes_of;
 use super::space::{Alignment, BATCH, COLUMN, DEPTH, Grain, ROW, Space, TYPICAL_SIZE};
-use crate::access::{Access, Accesses};
+use crate::common::supported::check_sizes;
+use crate::outline::group::access::{Access, Accesses};
 
 /// `results = epilogue(init + Σ lhs[row, depth] rhs[column, depth])`, in each batch.
 #[derive(Clone)]
@@ -61,7 +62,7 @@ pub(super) fn sums_products(ir: &Ir, op: MapReduce) -> bool {
         && op.merge_block(ir).is_some()
         && extents.len() < MOST_INPUTS - BATCH
         && extents.iter().try_fold(1, times_typical).is_some_and(|points| (1..=1 << 52).contains(&points))
-        && crate::outline::check_sizes(ir, op).is_ok();
+        && check_sizes(ir, op).is_ok();
     is_plain_fold && {
         let ops = || ir.ops(op.combine_block(ir));
         ops().any(|inner| ir.is::<MulF>(inner) || ir.is::<MulI>(inner) || ir.is::<Fma>(inner))

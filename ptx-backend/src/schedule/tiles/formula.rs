@@ -9,7 +9,7 @@ use ptxir_dialects::arith::{AddI, CmpI, ExtF, ExtSI, IndexCast, IntPredicate, Su
 use ptxir_dialects::tensor::LoopIndex;
 use rustc_hash::FxHashMap;
 
-use crate::access::Access;
+use crate::outline::group::access::Access;
 
 /// The most variables, and the most given values, that a formula can have.
 pub(super) const MOST_INPUTS: usize = 64;

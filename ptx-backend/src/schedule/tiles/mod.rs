@@ -34,7 +34,7 @@ use self::cost::Tiling;
 use self::hopper::{AttentionPipeline, MatmulPipeline};
 use self::space::{Alignment, Space};
 use super::{Geometry, ScheduleKernels, Split};
-use crate::access::Accesses;
+use crate::outline::group::access::Accesses;
 
 /// What a tiled kernel computes.
 pub(super) enum Tiled {

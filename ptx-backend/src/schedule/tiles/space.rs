@@ -6,8 +6,9 @@ use ptxir_dialects::tensor::Extent;
 
 use super::code::Code;
 use super::layout::{Cell, Layout, VECTOR_BYTES, step};
-use crate::access::Access;
-use crate::digits::{Arithmetic, Digits};
+use crate::common::position_or_push;
+use crate::outline::group::access::Access;
+use crate::outline::group::digits::{Arithmetic, Digits};
 use crate::schedule::indices::Bounded;
 use crate::schedule::sizes::Typical;
 use crate::schedule::traffic::Run;
@@ -71,9 +72,7 @@ struct Unknown<'a> {
 
 impl Arithmetic for Unknown<'_> {
     fn multiply(&mut self, factor: &IndexExpr, size: Value) -> IndexExpr {
-        let product = (factor.clone(), size);
-        let number = self.products.iter().position(|known| *known == product).unwrap_or(self.products.len());
-        self.products.extend((number == self.products.len()).then_some(product));
+        let number = position_or_push(&mut self.products, (factor.clone(), size));
         IndexExpr::var(self.space.extents.len() + number, DYNAMIC) * self.space.alignment.of(size)
     }
 

@@ -21,7 +21,7 @@ impl Signature {
         let (inputs, results) = func.signature(ir);
         let buffer = |name: String, ty: Type, role| {
             let is_ranked = ty.shape(ir).is_some() || ty.element(ir).is_none();
-            let dtype = ptxir_backend::dtype(ty.element_or_self(ir)).filter(|_| is_ranked);
+            let dtype = DType::of(ty.element_or_self(ir)).filter(|_| is_ranked);
             let refusal =
                 || ir.error(func, format_args!("has '{}' as {name}, which no file can hold", ty.describe(ir)));
             let mut buffer = Buffer::new(&name, dtype.ok_or_else(refusal)?, [], role);

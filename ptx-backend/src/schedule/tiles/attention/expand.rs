@@ -6,7 +6,8 @@ use ptxir_dialects::arith::{AddF, AddI, AndI, MaxNumF, MaximumF, MinNumF, Minimu
 use ptxir_dialects::tensor::{Extent, MapReduce, fixed_part};
 use rustc_hash::FxHashMap;
 
-use crate::access::{Access, Accesses};
+use crate::common::block_order;
+use crate::outline::group::access::{Access, Accesses};
 use crate::schedule::tiles::contraction::{Contraction, Loops, Product, factors, sums_products};
 use crate::schedule::tiles::formula::{Formula, Node, Term};
 use crate::schedule::tiles::space::{BATCH, COLUMN, DEPTH, HEAD, ROW, Space};
@@ -59,7 +60,7 @@ fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Vec<Vec<MapReduce>> {
         next += 1;
     }
     visited.retain(|&op| ir.parent_block(op) == ir.parent_block(last));
-    visited.sort_by(|a, b| ir.is_before(b.op(), a.op()).cmp(&ir.is_before(a.op(), b.op())));
+    visited.sort_by(|&a, &b| block_order(ir, a, b));
 
     let from = |first: usize| {
         let mut ops = vec![visited[first]];

@@ -6,7 +6,7 @@ use ptxir_dialects::arith::{self, MulI};
 use ptxir_dialects::ptx::{CpAsyncTensor, EncodeTensorMap, PrefetchTensorMap, TensorMap, TensorMapShape};
 use ptxir_dialects::tensor::{Extent, fixed_part};
 
-use crate::access::Access;
+use crate::outline::group::access::Access;
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::contraction::{Contraction, Operand};
 use crate::schedule::tiles::layout::{Cell, Layout, step, steps, xor};

@@ -1,0 +1,88 @@
+//! Builds allocations, copies and loops over whole memrefs.
+
+use ptxir_core::{Builder, DYNAMIC, Type, Value};
+use ptxir_dialects::memref::{Alloc, Dim, Load, Store};
+use ptxir_dialects::{arith, scf};
+
+use super::mark_parallel;
+
+/// The extents of a ranked memref.
+pub(super) fn extents(b: &mut Builder, memref: Value) -> Vec<Value> {
+    let shape = b.ty(memref).shape(b).unwrap_or(&[]).to_vec();
+    let extent = |(dim, extent): (usize, i64)| {
+        let constant = arith::index(b, if extent == DYNAMIC { dim as i64 } else { extent });
+        if extent == DYNAMIC { Dim::emit(b, memref, constant) } else { constant }
+    };
+    shape.into_iter().enumerate().map(extent).collect()
+}
+
+/// A new row-major buffer with the shape and elements of `ty`. `extents` are all of its extents.
+pub(super) fn allocate(b: &mut Builder, ty: Type, extents: &[Value]) -> Value {
+    let shape = ty.shape(b).unwrap_or(&[]).to_vec();
+    let open = shape.iter().zip(extents).filter(|&(&extent, _)| extent == DYNAMIC).map(|(_, &extent)| extent);
+    Alloc::emit(b, &open.collect::<Vec<_>>(), &[], b.memref_type(&shape, ty.element_or_self(b), None))
+}
+
+/// Loops from 0 to each extent, the first outermost. `body` is given the counters.
+pub(super) fn repeat(b: &mut Builder, extents: &[Value], is_parallel: bool, body: impl FnOnce(&mut Builder, &[Value])) {
+    fold(b, extents, is_parallel, &[], |b, point, _| {
+        body(b, point);
+        Vec::new()
+    });
+}
+
+/// The same loops, carrying values from `inits` on.
+pub(super) fn fold(
+    b: &mut Builder,
+    extents: &[Value],
+    is_parallel: bool,
+    inits: &[Value],
+    body: impl FnOnce(&mut Builder, &[Value], &[Value]) -> Vec<Value>,
+) -> Vec<Value> {
+    let [zero, one] = [0, 1].map(|number| arith::index(b, number));
+    let (mut nest, mut carried, mut place) = (Vec::new(), inits.to_vec(), b.point());
+    for &extent in extents {
+        let inner = scf::For::create(&mut b.at(place), zero, extent, one, &carried);
+        if is_parallel {
+            mark_parallel(b, inner);
+        }
+        (carried, place) = (inner.iter_args(b).to_vec(), ptxir_core::InsertPoint::End(inner.block(b)));
+        nest.push(inner);
+    }
+    let point: Vec<Value> = nest.iter().map(|inner| inner.induction(b)).collect();
+    nest.into_iter().rev().fold(body(&mut b.at(place), &point, &carried), |values, inner| {
+        let block = inner.block(b);
+        scf::Yield::build(&mut b.inside(block), &values);
+        inner.results(b).to_vec()
+    })
+}
+
+/// A new buffer whose element at each cell is what `element` builds.
+pub(super) fn generate(
+    b: &mut Builder,
+    ty: Type,
+    extents: &[Value],
+    element: impl FnOnce(&mut Builder, &[Value]) -> Value,
+) -> Value {
+    let buffer = allocate(b, ty, extents);
+    repeat(b, extents, true, |b, cell| {
+        let value = element(b, cell);
+        Store::build(b, value, buffer, cell);
+    });
+    buffer
+}
+
+/// Copies all of `source` to the same cells of `target`, which shares no memory with it if `are_apart`.
+pub(super) fn copy(b: &mut Builder, source: Value, target: Value, are_apart: bool) {
+    let extents = extents(b, source);
+    repeat(b, &extents, are_apart, |b, cell| {
+        let element = Load::emit(b, source, cell);
+        Store::build(b, element, target, cell);
+    });
+}
+
+/// A row-major copy.
+pub(super) fn duplicate(b: &mut Builder, source: Value) -> Value {
+    let extents = extents(b, source);
+    generate(b, b.ty(source), &extents, |b, cell| Load::emit(b, source, cell))
+}

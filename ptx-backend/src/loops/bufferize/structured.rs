@@ -1,0 +1,133 @@
+//! `linalg` ops and `tensor.map_reduce` as loops on buffers.
+
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Builder, Op, Result, Type, Value, View};
+use ptxir_dialects::affine::expand_map;
+use ptxir_dialects::arith;
+use ptxir_dialects::linalg::{self, IteratorType, Structured};
+use ptxir_dialects::memref::{Load, Store};
+use ptxir_dialects::tensor::{LoopIndex, MapReduce, Slot};
+
+use super::Bufferizer;
+use super::composite::softmax;
+use crate::loops::arrays::{allocate, extents, fold, repeat};
+use crate::loops::effects::writes_outside;
+
+impl Bufferizer<'_> {
+    /// What stands for the op's results, if it is structured.
+    pub(super) fn structured(&self, b: &mut Builder, op: Op) -> Result<Option<Vec<Value>>> {
+        Ok(match op {
+            _ if let Some(map_reduce) = b.cast::<MapReduce>(op) => Some(lower_map_reduce(b, map_reduce)),
+            _ if let Some(structured) = Structured::of(b, op) => Some(self.linalg(b, structured)?),
+            _ if let Some(op) = b.cast::<linalg::Softmax>(op).filter(|_| b.results(op).is_empty()) => {
+                softmax(b, op.input(b), op.output(b), op.dimension(b) as usize);
+                Some(Vec::new())
+            }
+            _ => None,
+        })
+    }
+
+    fn linalg(&self, b: &mut Builder, op: Structured) -> Result<Vec<Value>> {
+        let (maps, inputs, on_tensors) = (op.maps(b), op.inputs(b).len(), !b.results(op).is_empty());
+        let (mut operands, arguments) = (b.operands(op).to_vec(), b.arguments(op.body(b)).to_vec());
+        let shapes: Vec<Vec<Value>> = operands.iter().map(|&operand| extents(b, operand)).collect();
+        let iterators = op.iterators(b);
+        let extent_of = |dim: usize| {
+            let axes = maps.iter().zip(&shapes).flat_map(|(map, shape)| map.results().iter().zip(shape));
+            let candidates = axes.filter(|(index, _)| index.as_dim() == Some(dim)).map(|(_, &extent)| extent);
+            candidates.min_by_key(|&extent| b.constant(extent).is_none())
+        };
+        let loops: Option<Vec<Value>> = (0..iterators.len()).map(extent_of).collect();
+        let loops = loops.ok_or_else(|| b.error(op, "cannot be lowered to PTX: no operand gives a loop's extent"))?;
+
+        let is_read = |b: &Builder, index: usize| arguments.get(index).is_some_and(|&argument| b.is_used(argument));
+        for index in (inputs..operands.len()).filter(|_| on_tensors) {
+            let writes_all = maps[index].as_projection().is_some_and(|kept| kept.len() == loops.len());
+            operands[index] = match writes_all && !is_read(b, index) {
+                true => allocate(b, b.ty(operands[index]), &shapes[index]),
+                false => self.take(b, op, index),
+            };
+        }
+        let has_own_cells = |&dim: &usize| {
+            let is_named = |map: &AffineMap| map.results().iter().any(|index| index.as_dim() == Some(dim));
+            iterators[dim] == IteratorType::Parallel && maps[inputs..].iter().all(is_named)
+        };
+        // Memrefs may overlap, so they keep the op's own order, and dependence analysis looks at the loops.
+        let (outer, inner): (Vec<usize>, Vec<usize>) =
+            (0..loops.len()).partition(|dim| on_tensors && has_own_cells(dim));
+        let pick = |dims: &[usize]| dims.iter().map(|&dim| loops[dim]).collect::<Vec<_>>();
+        let is_parallel = b.ops(op.body(b)).all(|inner| !writes_outside(b, inner, op.op()));
+        repeat(b, &pick(&outer), is_parallel, |b, first| {
+            repeat(b, &pick(&inner), false, |b, second| {
+                let mut point = loops.clone();
+                outer.iter().chain(&inner).zip([first, second].concat()).for_each(|(&dim, index)| point[dim] = index);
+                for index in b.walk(op).filter_map(|inner| b.cast::<linalg::Index>(inner)).collect::<Vec<_>>() {
+                    let value = point[index.dim(b) as usize];
+                    b.replace_op(index, &[value]);
+                }
+                let element = |index: usize| match is_read(b, index) {
+                    true => read(b, &Slot { source: operands[index], map: maps[index].clone() }, &point),
+                    false => arguments[index],
+                };
+                let elements: Vec<Value> = (0..arguments.len()).map(element).collect();
+                for (index, value) in (inputs..).zip(inline_body(b, op.op(), 0, &elements)) {
+                    let cell = expand_map(b, &maps[index], &point);
+                    Store::build(b, value, operands[index], &cell);
+                }
+            });
+        });
+        Ok(operands.split_off(if on_tensors { inputs } else { operands.len() }))
+    }
+}
+
+/// Copies the block of a region to the builder's place, and returns what it yields.
+pub(super) fn inline_body(b: &mut Builder, op: Op, region: usize, arguments: &[Value]) -> Vec<Value> {
+    let block = b.entry_block(b.regions(op)[region]).expect("the op was verified");
+    b.inline_clone(block, arguments, &mut ptxir_core::Mapping::new())
+}
+
+fn read(b: &mut Builder, slot: &Slot, point: &[Value]) -> Value {
+    if !b.ty(slot.source).is_memref(b) {
+        return slot.source;
+    }
+    let cell = expand_map(b, &slot.map, point);
+    Load::emit(b, slot.source, &cell)
+}
+
+fn lower_map_reduce(b: &mut Builder, op: MapReduce) -> Vec<Value> {
+    let description = op.description(b);
+    let loops =
+        arith::mixed_indices(b, &[&description.parallel[..], &description.reduction].concat(), &description.sizes);
+    let (parallel, reduction) = loops.split_at(description.parallel.len());
+    let buffer = |(ty, map): &(Type, AffineMap)| {
+        // Only the dynamic extents matter, and each of those is a loop's.
+        let extents = map.results().iter().map(|index| index.as_dim().map_or(arith::index(b, 0), |dim| loops[dim]));
+        let extents: Vec<Value> = extents.collect();
+        allocate(b, *ty, &extents)
+    };
+    let buffers: Vec<Value> = description.results.iter().map(buffer).collect();
+    let run = |b: &mut Builder, region: usize, point: &[Value], carried: &[Value], slots: &[Slot]| {
+        let ops = b.blocks(b.regions(op)[region]).flat_map(|block| b.ops(block)).flat_map(|inner| b.walk(inner));
+        for index in ops.filter_map(|inner| b.cast::<LoopIndex>(inner)).collect::<Vec<_>>() {
+            let map = index.map(b).clone();
+            let value = expand_map(b, &map, point);
+            b.replace_op(index, &value);
+        }
+        let elements: Vec<Value> = slots.iter().map(|slot| read(b, slot, point)).collect();
+        inline_body(b, op.op(), region, &[carried, &elements].concat())
+    };
+    repeat(b, parallel, true, |b, row| {
+        let mut totals: Vec<Value> = description.inits.iter().map(|slot| read(b, slot, row)).collect();
+        if !reduction.is_empty() {
+            totals = fold(b, reduction, false, &totals, |b, column, carried| {
+                run(b, 0, &[row, column].concat(), carried, &description.inputs)
+            });
+        }
+        let elements = run(b, 2, row, &totals, &description.extras);
+        for ((element, &buffer), (_, map)) in elements.into_iter().zip(&buffers).zip(&description.results) {
+            let cell = expand_map(b, map, row);
+            Store::build(b, element, buffer, &cell);
+        }
+    });
+    buffers
+}

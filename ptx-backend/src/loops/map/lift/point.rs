@@ -1,0 +1,180 @@
+//! What a nest of affine loops computes at one of its points, in the terms of a `tensor.map_reduce`.
+
+use ptxir_core::affine::{AffineExpr, AffineMap};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Value, View};
+use ptxir_dialects::affine::{self, For};
+use ptxir_dialects::tensor::Slot;
+use ptxir_passes::utils::{DefsAndUses, Origin, origin, roots};
+use rustc_hash::FxHashSet;
+
+use super::pack::{pack, packed_axes};
+use crate::common::host::{computes, whole_view_source};
+use crate::loops::effects::may_overlap;
+use crate::loops::linear::{Linear, bounds, tightest};
+use crate::loops::map::kernel::supply;
+use crate::loops::nest::{loaded, work};
+
+/// One loop of a map-reduce: its counter is `first + step * index`.
+#[derive(Clone)]
+pub(super) struct Axis {
+    pub(super) op: For,
+    pub(super) first: Linear,
+    /// The number of indices, or [`DYNAMIC`].
+    pub(super) extent: i64,
+    /// Whether some indices lie outside the loop's bounds, which depend on other loops.
+    pub(super) is_padded: bool,
+}
+
+impl Axis {
+    /// `outer` are the other loops of the nest around it, innermost first.
+    fn of(ir: &Ir, op: For, outer: &[Op]) -> Option<Self> {
+        let [lower, upper] = bounds(ir, op).map(|side| side.into_iter().collect::<Option<Vec<Linear>>>());
+        let (lower, upper, root) = (lower.filter(|lower| lower.len() == 1)?.remove(0), upper?, outer.last().copied());
+        let varies =
+            |bound: &Linear| root.is_some_and(|root| bound.terms.iter().any(|term| ir.is_defined_inside(term.0, root)));
+        let is_padded = varies(&lower) || upper.iter().any(varies);
+        let first = lower.least(ir, outer.iter().copied())?;
+        let is_exact = is_padded || upper.len() == 1;
+        let end = tightest(upper.into_iter().filter_map(|bound| bound.most(ir, outer.iter().copied())))?;
+        let span = end.plus(&first, -1)?.known().filter(|_| is_exact);
+        let extent = span.map_or(DYNAMIC, |span| (span.max(0) as u64).div_ceil(op.step(ir) as u64) as i64);
+        let is_box = op.step(ir) == 1 && extent != DYNAMIC && !varies(&first);
+        (extent != 0 && (!is_padded || is_box)).then_some(Self { op, first, extent, is_padded })
+    }
+
+    /// The counter at an index. `rename` gives what stands for the values of the host.
+    pub(super) fn counter(&self, b: &mut Builder, index: Value, rename: impl Fn(Value) -> Value) -> Value {
+        let mut sum = self.first.renamed(rename);
+        sum.terms.push((index, self.op.step(b)));
+        sum.emit(b)
+    }
+
+    pub(super) fn all(ir: &Ir, loops: &[Op]) -> Option<Vec<Self>> {
+        let outer = |level: usize| loops[..level].iter().rev().copied().collect::<Vec<_>>();
+        (0..loops.len()).map(|level| Self::of(ir, ir.cast(loops[level])?, &outer(level))).collect()
+    }
+}
+
+/// The map from the indices of `axes` to the cell that a load or store names, if nothing else decides that.
+pub(super) fn cell_map(ir: &Ir, access: Op, axes: &[Axis]) -> Option<AffineMap> {
+    let Some(map) = ir.attr(access, "map").and_then(|map| map.as_map(ir)) else {
+        return (ir.operands(access).len() == 1).then(|| AffineMap::new(axes.len(), 0, []));
+    };
+    let in_indices = |&operand: &Value| {
+        let Linear { terms, constant } = Linear::value(ir, operand);
+        terms.into_iter().try_fold(AffineExpr::Constant(constant), |sum, (value, factor)| {
+            let position = axes.iter().position(|axis| axis.op.induction(ir) == value && axis.extent != DYNAMIC)?;
+            Some(
+                sum + (AffineExpr::Dim(position as u32) * axes[position].op.step(ir) + axes[position].first.known()?)
+                    * factor,
+            )
+        })
+    };
+    let operands = &ir.operands(access)[ir.operands(access).len() - map.dims() - map.symbols()..];
+    let operands: Vec<AffineExpr> = operands.iter().map(in_indices).collect::<Option<_>>()?;
+    let (dims, symbols) = operands.split_at(map.dims());
+    let results = map.results().iter().map(|result| result.substitute(dims, symbols));
+    symbols.iter().all(AffineExpr::is_symbolic).then(|| AffineMap::new(axes.len(), 0, results))
+}
+
+/// Whether the host holds the memref as a whole buffer.
+pub(super) fn is_whole(ir: &Ir, mut memref: Value) -> bool {
+    while let Some(source) = ir.defining_op(memref).and_then(|op| whole_view_source(ir, op)) {
+        memref = source;
+    }
+    roots(ir, memref) == [memref] && origin(ir, memref) != Origin::Unknown
+}
+
+/// The ops that compute some values at each point of a nest, and what they take from outside.
+pub(super) struct Point {
+    pub(super) axes: Vec<Axis>,
+    /// In order, without the loads that slots do.
+    pub(super) ops: Vec<Op>,
+    pub(super) slots: Vec<(Op, Slot)>,
+    /// The scalars and memrefs from the host.
+    pub(super) inputs: Vec<Value>,
+    /// The memrefs that it reads.
+    sources: Vec<Value>,
+    /// The loads that become slots once their cells are packed, and the axes that they follow.
+    pub(super) packable: Vec<(Op, Vec<usize>)>,
+    /// Whether there are other loads that are no slots.
+    pub(super) has_gathers: bool,
+}
+
+impl Point {
+    /// `kept` are ops that run for their effects, and `given` are values that the op itself supplies.
+    pub(super) fn of(ir: &Ir, axes: Vec<Axis>, wanted: &[Value], kept: &[Op], given: &[Value]) -> Option<Self> {
+        let root = axes[0].op.op();
+        let is_float = |op| ir.regions(op).is_empty() && ir.results(op).all(|result| ir.ty(result).is_float(ir));
+        let is_copied = |op| ir.encloses(root, op) || (is_float(op) && ir.is_effect_free(op) && !computes(ir, op));
+        let firsts = axes.iter().flat_map(|axis| &axis.first.terms).map(|term| term.0);
+        let needed: Vec<Value> =
+            wanted.iter().copied().chain(DefsAndUses::of(ir, kept).captures).chain(firsts).collect();
+        let (mut inputs, mut ops) = supply(ir, &needed, is_copied);
+        // What a condition or an assertion guards must stay behind it.
+        ops.extend(kept);
+        let chosen: FxHashSet<Op> = ops.iter().copied().collect();
+        let order: Vec<Op> = ir.walk(root).filter(|op| chosen.contains(op)).collect();
+        let is_repeated = |&op: &Op| !ir.encloses(axes[axes.len() - 1].op, op) && work(ir, op) > 1;
+        (!order.iter().any(is_repeated)).then_some(())?;
+        ops.retain(|&op| !ir.encloses(root, op));
+        ops.extend(order);
+        inputs.retain(|input| !given.contains(input) && axes.iter().all(|axis| axis.op.induction(ir) != *input));
+
+        let is_scalar_code = |op| {
+            let mut values = ir.operands(op).iter().copied().chain(ir.results(op));
+            let is_read = loaded(ir, op).is_some_and(|memref| inputs.contains(&memref));
+            is_read || (values.all(|value| !ir.ty(value).is_memref(ir)) && !ir.is::<ptxir_dialects::func::Call>(op))
+        };
+        let is_own = |&input: &Value| ir.is_defined_inside(input, root);
+        let all_ops = || ops.iter().flat_map(|&op| ir.walk(op));
+        (!inputs.iter().any(is_own) && all_ops().all(is_scalar_code)).then_some(())?;
+
+        let extents: Vec<i64> = axes.iter().map(|axis| axis.extent).collect();
+        let slot = |op| Some(Slot { source: loaded(ir, op)?, map: cell_map(ir, op, &axes)? });
+        let is_safe = |slot: &Slot| {
+            is_whole(ir, slot.source)
+                && ir.ty(slot.source).static_shape(ir).is_some()
+                && slot.is_in_bounds(ir, &extents)
+        };
+        let slots: Vec<(Op, Slot)> = ops.iter().filter_map(|&op| Some((op, slot(op).filter(is_safe)?))).collect();
+        let loads = all_ops().filter(|&op| loaded(ir, op).is_some()).count();
+        let in_slots: FxHashSet<Op> = slots.iter().map(|slot| slot.0).collect();
+        ops.retain(|op| !in_slots.contains(op));
+        // A load behind an assertion may be out of bounds.
+        let candidates = ops.iter().filter(|_| kept.is_empty());
+        let packable: Vec<_> = candidates.filter_map(|&op| Some((op, packed_axes(ir, op, &axes)?))).collect();
+        let sources: Vec<Value> = inputs.iter().copied().filter(|&input| ir.ty(input).is_memref(ir)).collect();
+        let has_gathers = loads > slots.len() + packable.len();
+        let mut point = Self { axes, ops, slots, inputs, sources, packable, has_gathers };
+        if has_gathers {
+            point.packable.clear();
+        } else {
+            point
+                .inputs
+                .retain(|&input| !ir.ty(input).is_memref(ir) || point.slots.iter().any(|slot| slot.1.source == input));
+        }
+        point.inputs.iter().all(|&input| !ir.ty(input).is_memref(ir) || is_whole(ir, input)).then_some(point)
+    }
+
+    /// Copies what the packable loads read, and makes them slots. `extents` are those of the axes.
+    pub(super) fn pack(&mut self, b: &mut Builder, extents: &[Value]) {
+        for (load, followed) in std::mem::take(&mut self.packable) {
+            let source = pack(b, affine::Load::unchecked(load), &self.axes, &followed, extents);
+            self.slots.push((load, Slot { source, map: AffineMap::projection(self.axes.len(), followed) }));
+            self.inputs.push(source);
+            self.ops.retain(|&op| op != load);
+        }
+    }
+
+    pub(super) fn reads(&self, ir: &Ir, targets: &[Value]) -> bool {
+        self.sources.iter().any(|&source| targets.iter().any(|&target| may_overlap(ir, source, target)))
+    }
+
+    /// Whether it does no harm to compute the points that the loops skip.
+    pub(super) fn allows_padding(&self, ir: &Ir) -> bool {
+        let is_given =
+            |slot: &(Op, Slot)| roots(ir, slot.1.source).iter().all(|&root| origin(ir, root) == Origin::Argument);
+        self.slots.iter().all(is_given) && self.ops.iter().all(|&op| ir.is_speculatable(op))
+    }
+}

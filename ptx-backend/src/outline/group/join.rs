@@ -1,0 +1,179 @@
+//! Placing an op in the rows of the groups that it reads.
+
+use ptxir_core::affine::IndexExpr;
+use ptxir_core::{DYNAMIC, Ir, Result};
+use ptxir_dialects::tensor::{Extent, MapReduce, fixed_part};
+
+use super::access::{Access, Accesses, COLUMN, ROW, dynamic_variable};
+use super::digits::Digits;
+use super::{Group, Member, dynamic};
+
+/// An op that is looking for its place.
+pub(super) struct Candidate<'a> {
+    ir: &'a Ir,
+    op: MapReduce,
+    loops: Vec<Extent>,
+    /// Over the op's own loops.
+    accesses: Accesses,
+}
+
+/// Some of an op's loops, as rows or as columns.
+struct Part {
+    count: i64,
+    digits: Digits,
+    /// The index of each of the op's loops, which is 0 for the others.
+    point: Vec<IndexExpr>,
+}
+
+impl<'a> Candidate<'a> {
+    pub(super) fn new(ir: &'a Ir, op: MapReduce) -> Result<Self> {
+        Ok(Self { ir, op, loops: op.loops(ir), accesses: Accesses::of(ir, op)? })
+    }
+
+    fn only(&self, is_taken: impl Fn(usize) -> bool) -> Vec<Extent> {
+        let extent = |(dim, &extent): (usize, &Extent)| if is_taken(dim) { extent } else { Extent::Fixed(1) };
+        self.loops.iter().enumerate().map(extent).collect()
+    }
+
+    /// The chosen loops, numbered in row-major order along an axis.
+    fn in_order(&self, axis: usize, is_taken: impl Fn(usize) -> bool) -> Part {
+        let loops = self.only(is_taken);
+        let extents = Extent::split(&loops).0;
+        let count = fixed_part(&extents).iter().product();
+        let mut point = IndexExpr::var(axis, count).delinearize(&fixed_part(&extents));
+        let dynamic_loops = (0..extents.len()).filter(|&dim| extents[dim] == DYNAMIC);
+        dynamic_loops.enumerate().for_each(|(number, dim)| point[dim] = dynamic(dynamic_variable(axis, number)));
+        Part { count, digits: Digits::of(&loops), point }
+    }
+
+    fn placed(&self, rows: Part, columns: Part) -> Group {
+        let point: Vec<IndexExpr> = rows.point.into_iter().zip(&columns.point).map(|(a, b)| a + b).collect();
+        let (op, accesses, is_reduction) = (self.op, self.accesses.at(&point), !self.op.is_pointwise(self.ir));
+        let member =
+            Member { op, columns: columns.count, dynamic_columns: columns.digits, is_reduction, point, accesses };
+        Group { rows: rows.count, dynamic_rows: rows.digits, members: vec![member], refusals: Vec::new() }
+    }
+
+    /// Rows and columns in the order of the loops.
+    pub(super) fn natural(&self) -> Group {
+        let parallel = self.op.parallel(self.ir).len();
+        self.placed(self.in_order(ROW, |dim| dim < parallel), self.in_order(COLUMN, |dim| dim >= parallel))
+    }
+
+    /// The loops that a read names, at the point where `written` is the same cell.
+    fn matching(&self, read: &Access, written: &Access) -> Option<Vec<IndexExpr>> {
+        let named = fixed_part(&Extent::split(&self.only(|dim| read.uses_var(dim))).0);
+        let mut point = read.position.invert(&named, &written.position)?;
+        for (&dim, &variable) in read.dynamic.iter().zip(&written.dynamic) {
+            (point[dim] == 0.into()).then(|| point[dim] = dynamic(variable))?;
+        }
+        (named.iter().product::<i64>() == written.position.range().end() + 1).then_some(point)
+    }
+
+    /// The loops that one read of a whole row's result names are the rows, and the others the columns.
+    fn following(&self, group: &Group) -> Option<Group> {
+        let of_row = |read: &&Access| group.written(read.source).is_some_and(|written| !written.uses_columns());
+        let read = self.accesses.reads().find(of_row)?;
+        let parallel = self.op.parallel(self.ir).len();
+        let is_placed_right =
+            |dim: usize| self.loops[dim] == Extent::Fixed(1) || read.uses_var(dim) == (dim < parallel);
+        if !self.op.is_pointwise(self.ir) && !(0..self.loops.len()).all(is_placed_right) {
+            return None;
+        }
+        let point = self.matching(read, group.written(read.source)?)?;
+        let rows = Part { count: group.rows, digits: group.dynamic_rows.clone(), point };
+        Some(self.placed(rows, self.in_order(COLUMN, |dim| !read.uses_var(dim))))
+    }
+
+    /// A pointwise op takes the rows and columns of a member whose every element it reads once.
+    fn mirroring(&self, group: &Group) -> Option<Group> {
+        let names_all =
+            |read: &&Access| (0..self.loops.len()).all(|dim| self.loops[dim] == Extent::Fixed(1) || read.uses_var(dim));
+        let mut reads = self.accesses.extras.iter().filter(|_| self.op.is_pointwise(self.ir)).filter(names_all);
+        let (read, written) =
+            reads.find_map(|read| Some((read, group.written(read.source).filter(|it| it.uses_columns())?)))?;
+        let model = &group.members[group.producer(read.source)?];
+        let rows = Part { count: group.rows, digits: group.dynamic_rows.clone(), point: self.matching(read, written)? };
+        let point = vec![0.into(); self.loops.len()];
+        Some(self.placed(rows, Part { count: model.columns, digits: model.dynamic_columns.clone(), point }))
+    }
+
+    /// A pointwise op's points cut into as many runs as the group has rows, even if that cuts through a loop.
+    fn cut_like(&self, group: &Group) -> Option<Group> {
+        let parallel = self.op.parallel(self.ir);
+        let is_static = !group.is_dynamic() && !parallel.contains(&DYNAMIC);
+        let points: i64 = (is_static && self.op.is_pointwise(self.ir)).then(|| parallel.iter().product())?;
+        let columns = (points % group.rows == 0).then(|| points / group.rows)?;
+        let flat = IndexExpr::var(ROW, group.rows) * columns + &IndexExpr::var(COLUMN, columns);
+        let part = |count, point| Part { count, digits: Digits::default(), point };
+        Some(self.placed(part(group.rows, flat.delinearize(parallel)), part(columns, vec![0.into(); parallel.len()])))
+    }
+
+    /// One group of this op and all of `producers`, if there is one.
+    pub(super) fn join(&self, producers: &[&Group]) -> Option<Group> {
+        if producers.iter().any(|group| group.is_empty()) || self.loops.contains(&Extent::Fixed(0)) {
+            return None;
+        }
+        let with_rows = producers.iter().filter(|group| !group.is_flat());
+        let places = with_rows.flat_map(|group| [self.following(group), self.cut_like(group), self.mirroring(group)]);
+        places.flatten().chain(std::iter::once_with(|| self.natural())).find_map(|alone| {
+            let members: Vec<Vec<Member>> =
+                producers.iter().map(|group| group.joined_by(self.ir, &alone)).collect::<Option<_>>()?;
+            alone.with(self.ir, members.concat())
+        })
+    }
+}
+
+impl Group {
+    /// The members in the rows of a group of one reader, if that then takes from them only what is at hand.
+    fn joined_by(&self, ir: &Ir, alone: &Self) -> Option<Vec<Member>> {
+        let reader = &alone.members[0];
+        let reads: Vec<&Access> = reader.accesses.reads().filter(|read| self.written(read.source).is_some()).collect();
+        let members = if self.is_flat() {
+            self.moved_to(alone, reads[0])?
+        } else {
+            let shares_columns = |member: &Member| member.has_columns_of(reader) && !member.is_sequential(ir);
+            let only_continues = reader.accesses.inputs.iter().all(|input| self.written(input.source).is_none())
+                && reader.accesses.extras.iter().all(|extra| self.written(extra.source).is_none());
+            let fits = !reader.has_columns()
+                || (!reader.is_sequential(ir) && (self.members.iter().any(shares_columns) || only_continues));
+            (fits && (alone.rows, &alone.dynamic_rows) == (self.rows, &self.dynamic_rows))
+                .then(|| self.members.clone())?
+        };
+        let is_at_hand =
+            |&read: &&Access| members.iter().any(|member| member.accesses.written(read.source) == Some(read));
+        reads.iter().all(is_at_hand).then_some(members)
+    }
+
+    /// The members of a flat group, each point computed where the one member of `alone` reads it.
+    fn moved_to(&self, alone: &Self, read: &Access) -> Option<Vec<Member>> {
+        let (reader, written) = (&alone.members[0], self.written(read.source)?);
+        let row = written.position.invert(&[self.rows], &read.position)?.remove(0);
+        // Pointwise work keeps its order beside other pointwise work, so that its stores stay coalesced.
+        if !reader.has_columns() && (row != IndexExpr::var(ROW, alone.rows) || read.dynamic != written.dynamic) {
+            return None;
+        }
+        let (columns, dynamic_columns) = match read.uses_columns() {
+            true => (reader.columns, reader.dynamic_columns.clone()),
+            false => (1, Digits::default()),
+        };
+        // Every point must still be computed, and only once.
+        row.invert(&[alone.rows, columns], &row).filter(|_| alone.rows * columns == self.rows)?;
+        let variables = &read.dynamic;
+        let are_distinct = (0..variables.len()).all(|number| !variables[..number].contains(&variables[number]));
+        (are_distinct && variables.len() == alone.dynamic_rows.sizes().len() + dynamic_columns.sizes().len())
+            .then_some(())?;
+
+        let mut values = vec![IndexExpr::default(); dynamic_variable(ROW, variables.len())];
+        written.dynamic.iter().zip(variables).for_each(|(&old, &new)| values[old] = dynamic(new));
+        values[ROW] = row;
+        let moved = |member: &Member| Member {
+            columns,
+            dynamic_columns: dynamic_columns.clone(),
+            point: member.point.iter().map(|index| index.substitute(&values)).collect(),
+            accesses: member.accesses.at(&values),
+            ..*member
+        };
+        Some(self.members.iter().map(moved).collect())
+    }
+}
