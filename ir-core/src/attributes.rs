@@ -8,11 +8,19 @@ use crate::{Attr, Context, Ident, Location, LocationKind, Signedness, Type, Type
 
 /// The bytes behind a `dense_resource`, laid out as in [`AttrKind::Dense`].
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Blob {
     /// The alignment that the file asks for.
     pub alignment: u32,
     /// The elements.
     pub data: Arc<[u8]>,
+}
+
+impl Blob {
+    /// These bytes, at an alignment that is a power of two, or 0.
+    pub fn new(alignment: u32, data: impl Into<Arc<[u8]>>) -> Self {
+        Self { alignment, data: data.into() }
+    }
 }
 
 /// What an [`Attr`] is made of. The constructors on [`Context`] produce the normal forms described here.

@@ -66,6 +66,8 @@ pub use ir::{Change, InsertPoint, Ir, Mapping, OpState, Use, ValueDef, ValueRang
 pub use location::{Location, LocationKind};
 pub use ptxir_macros::{attr, op, ty};
 pub use registry::{Dialect, Registry};
+/// The short vectors in [`OpState`] and the like. Version 1 of `smallvec` is part of this API.
+pub use smallvec::SmallVec;
 pub use symbols::{SymbolTable, SymbolTables, Visibility};
 pub use types::{DYNAMIC, Signedness, TypeKind};
 pub use verifier::{verify, verify_symbol_uses};

@@ -81,7 +81,6 @@ pub(crate) struct OpEntry {
 /// The dialects, ops, types, attributes and interface implementations that a [`Context`] will know.
 ///
 /// Registering the same thing twice does nothing, so a dialect may register those it builds on.
-#[derive(Default)]
 pub struct Registry {
     dialects: Vec<Dialect>,
     ops: Vec<OpEntry>,
@@ -92,10 +91,17 @@ pub struct Registry {
     pub(crate) describer: Option<fn(&Context, Attr) -> String>,
 }
 
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Registry {
     /// A registry with the `builtin` dialect.
     pub fn new() -> Self {
-        let mut registry = Self::default();
+        let (dialects, ops, op_numbers, types, attrs, enums, describer) = Default::default();
+        let mut registry = Self { dialects, ops, op_numbers, types, attrs, enums, describer };
         builtin::register(&mut registry);
         registry
     }
@@ -112,8 +118,13 @@ impl Registry {
     /// # Panics
     /// If another op has its name.
     pub fn op<T: Declared>(&mut self) -> &mut Self {
-        if self.add_op(T::def()) {
-            T::attach_interfaces(self);
+        self.declared_op(T::def(), T::attach_interfaces)
+    }
+
+    #[inline(never)]
+    fn declared_op(&mut self, def: &'static OpDef, attach_interfaces: fn(&mut Self)) -> &mut Self {
+        if self.add_op(def) {
+            attach_interfaces(self);
         }
         self
     }

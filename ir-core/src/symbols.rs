@@ -1,6 +1,9 @@
 //! Ops that have names, and finding them.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Attr, AttrKind, Ident, Ir, Op, Trait, View};
 
@@ -34,17 +37,13 @@ impl Ir {
     pub fn enclosing_symbol_table(&self, op: Op) -> Option<Op> {
         self.ancestors(op).skip(1).find(|&outer| self.has_trait(outer, Trait::SymbolTable))
     }
-
-    /// The ops directly inside this one.
-    pub fn children(&self, op: impl View) -> impl Iterator<Item = Op> {
-        self.regions(op).iter().flat_map(|&region| self.blocks(region)).flat_map(|block| self.ops(block))
-    }
 }
 
 /// The symbols directly inside one op, as they were when it was built.
 #[derive(Debug, Default)]
 pub struct SymbolTable {
-    symbols: FxHashMap<Ident, Op>,
+    /// Each with the hash of its name, and its name. The context's table of names is locked and large, so it is not asked.
+    symbols: HashTable<(u64, Attr, Op)>,
     /// The last suffix given to each base name, so that many clashes stay cheap.
     suffixes: FxHashMap<Ident, usize>,
 }
@@ -52,13 +51,25 @@ pub struct SymbolTable {
 impl SymbolTable {
     /// Indexes the symbols in `table`.
     pub fn new(ir: &Ir, table: impl View) -> Self {
-        let symbols = ir.children(table).filter_map(|op| Some((ir.ident(ir.symbol_name(op)?), op))).collect();
-        Self { symbols, suffixes: FxHashMap::default() }
+        let mut symbols = Self::default();
+        ir.children(table).for_each(|op| symbols.list(ir, op));
+        symbols
+    }
+
+    fn list(&mut self, ir: &Ir, op: Op) {
+        let Some((attr, name)) = ir.attr(op, "sym_name").and_then(|attr| Some((attr, attr.as_str(ir)?))) else {
+            return;
+        };
+        let hash = FxBuildHasher.hash_one(name);
+        let is_same = |entry: &(u64, Attr, Op)| entry.0 == hash && entry.1.as_str(ir) == Some(name);
+        self.symbols.entry(hash, is_same, |entry| entry.0).insert((hash, attr, op));
     }
 
     /// The symbol with this name, unless it was erased since.
     pub fn get(&self, ir: &Ir, name: &str) -> Option<Op> {
-        self.symbols.get(&ir.ident(name)).copied().filter(|&op| ir.is_live(op))
+        let hash = FxBuildHasher.hash_one(name);
+        let &(.., op) = self.symbols.find(hash, |entry| entry.0 == hash && entry.1.as_str(ir) == Some(name))?;
+        ir.is_live(op).then_some(op)
     }
 
     /// Lists a new symbol, after renaming it to the first free of `name`, `name_1`, ... Returns that name.
@@ -71,7 +82,7 @@ impl SymbolTable {
             name = format!("{base}_{suffix}");
         }
         ir.set_attr(symbol, "sym_name", Some(ir.string_attr(&name)));
-        self.symbols.insert(ir.ident(&name), symbol.op());
+        self.list(ir, symbol.op());
         name
     }
 }

@@ -46,7 +46,7 @@ mod rewrite;
 pub mod transforms;
 pub mod utils;
 
-pub use manager::{Observer, Outcome, PassManager, PipelineError, RunOptions};
+pub use manager::{Observer, Outcome, PassManager, PipelineError, RunOptions, replace_each};
 pub use options::PassOption;
 pub use pass::{DeclaredPass, OptionInfo, Pass, PassInfo};
 pub use registry::PassRegistry;

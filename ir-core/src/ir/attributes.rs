@@ -33,10 +33,14 @@ impl Ir {
 
     /// Sets declared attribute number `index`; `None` removes it, or restores its default.
     pub fn set_property(&mut self, op: impl View, index: usize, attr: Option<Attr>) {
+        self.store_property(op.op(), index, attr);
+    }
+
+    fn store_property(&mut self, op: Op, index: usize, attr: Option<Attr>) {
         let attr = attr.or(self.default_property(op, index));
-        let slot = self.data(op.op()).properties as usize + index;
+        let slot = self.data(op).properties as usize + index;
         self.properties[slot] = attr;
-        self.note(Change::Modified(op.op()));
+        self.note(Change::Modified(op));
     }
 
     /// The default of declared attribute number `index`.
@@ -57,6 +61,10 @@ impl Ir {
 
     /// The attribute with this name, declared or not.
     pub fn attr(&self, op: impl View, name: &str) -> Option<Attr> {
+        self.find_attr(op.op(), name)
+    }
+
+    fn find_attr(&self, op: Op, name: &str) -> Option<Attr> {
         match self.def(op).attribute_index(name) {
             Some(index) => self.property(op, index),
             None => self.discardable_dictionary(op)?.entry(self, name),
@@ -65,13 +73,17 @@ impl Ir {
 
     /// Sets or removes the attribute with this name, declared or not.
     pub fn set_attr(&mut self, op: impl View, name: &str, attr: Option<Attr>) {
+        self.store_attr(op.op(), name, attr);
+    }
+
+    fn store_attr(&mut self, op: Op, name: &str, attr: Option<Attr>) {
         if let Some(index) = self.def(op).attribute_index(name) {
             return self.set_property(op, index, attr);
         }
         let name = self.ident(name);
         let others = self.discardable_attrs(op).iter().copied().filter(|entry| entry.0 != name);
         let entries: Vec<_> = others.chain(attr.map(|attr| (name, attr))).collect();
-        self.data_mut(op.op()).discardable = (!entries.is_empty()).then(|| self.dictionary_attr(entries));
-        self.note(Change::Modified(op.op()));
+        self.data_mut(op).discardable = (!entries.is_empty()).then(|| self.dictionary_attr(entries));
+        self.note(Change::Modified(op));
     }
 }

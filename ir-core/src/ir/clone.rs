@@ -109,7 +109,10 @@ impl Copier<'_> {
 impl Ir {
     /// Copies an op with all that it holds, using `mapping` and adding the new values to it. The copy is in no block.
     pub fn clone_op(&mut self, op: impl View, mapping: &mut Mapping) -> Op {
-        let op = op.op();
+        self.copy_op(op.op(), mapping)
+    }
+
+    fn copy_op(&mut self, op: Op, mapping: &mut Mapping) -> Op {
         let uses_itself = self.operands(op).iter().any(|&value| self.defining_op(value) == Some(op));
         if self.regions(op).is_empty() && self.successors(op).is_empty() && !uses_itself {
             let mut state = OpState::like(self, op);

@@ -80,8 +80,9 @@ impl Ir {
         for (index, &ty) in state.result_types.iter().enumerate() {
             self.new_value(ty, ValueDef::Result(op, index as u32));
         }
-        for region in &state.regions {
-            self.regions[region.index()].parent = Some(op);
+        for (region, position) in state.regions.iter().zip(0..) {
+            let data = &mut self.regions[region.index()];
+            (data.parent, data.position) = (Some(op), position);
         }
         let mut flow = 0;
         if !(state.successors.is_empty() && state.regions.is_empty()) {

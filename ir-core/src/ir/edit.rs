@@ -6,17 +6,24 @@ use crate::{Block, Location, Op, Type, Value, View};
 impl Ir {
     /// Sets one operand.
     pub fn set_operand(&mut self, op: impl View, index: usize, value: Value) {
+        self.retarget_operand(op.op(), index, value);
+    }
+
+    fn retarget_operand(&mut self, op: Op, index: usize, value: Value) {
         assert!(index < self.operands(op).len(), "'{}' has no operand #{index}", self.name(op));
         self.check_values(&[value]);
-        let old = self.operands.retarget(self.data(op.op()).operands.start as usize + index, value);
+        let old = self.operands.retarget(self.data(op).operands.start as usize + index, value);
         self.note(Change::LostUse(old));
-        self.note(Change::Modified(op.op()));
+        self.note(Change::Modified(op));
     }
 
     /// Replaces all operands. It leaves `operandSegmentSizes` alone; [`set_operand_group`](Self::set_operand_group)
     /// does not.
     pub fn set_operands(&mut self, op: impl View, values: &[Value]) {
-        let op = op.op();
+        self.reallocate_operands(op.op(), values);
+    }
+
+    fn reallocate_operands(&mut self, op: Op, values: &[Value]) {
         self.check_values(values);
         self.release_operands(op);
         self.data_mut(op).operands = self.operands.allocate(op, values);
@@ -25,6 +32,10 @@ impl Ir {
 
     /// Replaces the operands of declared group number `group`.
     pub fn set_operand_group(&mut self, op: impl View, group: usize, values: &[Value]) {
+        self.splice_operands(op.op(), group, values);
+    }
+
+    fn splice_operands(&mut self, op: Op, group: usize, values: &[Value]) {
         let mut operands = self.operands(op).to_vec();
         operands.splice(self.operand_range(op, group), values.iter().copied());
         if let Some(index) = self.def(op).segment_sizes {
@@ -67,10 +78,16 @@ impl Ir {
 
     /// Makes every use of `old` a use of `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
-        while old != new
-            && let Some(Use { user, index }) = { self.uses(old).next() }
-        {
-            self.set_operand(user, index, new);
+        if old == new || !self.is_used(old) {
+            return;
+        }
+        self.check_values(&[new]);
+        if let Some(journal) = &mut self.journal {
+            journal.push(Change::LostUse(old));
+        }
+        while let Some((user, slot)) = { self.operands.uses(old).next() } {
+            self.operands.retarget(slot, new);
+            self.note(Change::Modified(user));
         }
     }
 
@@ -84,8 +101,12 @@ impl Ir {
 
     /// Replaces the op's results by `values`, and erases it.
     pub fn replace_op(&mut self, op: impl View, values: &[Value]) {
+        self.replace_results(op.op(), values);
+    }
+
+    fn replace_results(&mut self, op: Op, values: &[Value]) {
         assert_eq!(self.results(op).len(), values.len(), "'{}' needs one value for each result", self.name(op));
-        let is_own = |&value: &Value| self.defining_op(value) == Some(op.op());
+        let is_own = |&value: &Value| self.defining_op(value) == Some(op);
         assert!(!values.iter().any(is_own), "'{}' cannot be replaced by its own result", self.name(op));
         self.check_values(values);
         for (old, &new) in self.results(op).zip(values) {
@@ -99,7 +120,10 @@ impl Ir {
     /// # Panics
     /// If an op outside it uses one of its results.
     pub fn erase_op(&mut self, op: impl View) {
-        let op = op.op();
+        self.erase_tree(op.op());
+    }
+
+    fn erase_tree(&mut self, op: Op) {
         if let Some(user) = self.results(op).flat_map(|value| self.users(value)).find(|&user| !self.encloses(op, user))
         {
             panic!("'{}' cannot be erased: '{}' still uses its result", self.name(op), self.name(user));

@@ -39,7 +39,10 @@ impl InsertPoint {
 impl Ir {
     /// Puts an op at a place, taking it out of the block it was in, if any.
     pub fn move_op(&mut self, op: impl View, point: InsertPoint) {
-        let op = op.op();
+        self.place_op(op.op(), point);
+    }
+
+    fn place_op(&mut self, op: Op, point: InsertPoint) {
         if point == InsertPoint::Before(op) {
             return;
         }

@@ -2,6 +2,8 @@
 //!
 //! Nothing is freed before the whole [`Ir`] is, and no id is reused. Misuse that only a program's author can commit,
 //! such as touching an erased op or erasing one that is still used, panics before anything is changed.
+//!
+//! A long method that takes any [`View`](crate::View) hands its work to one that takes an [`Op`], which is compiled once.
 
 mod attributes;
 mod clone;
@@ -13,6 +15,7 @@ mod reports;
 mod uses;
 mod walk;
 
+use std::num::NonZeroUsize;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
@@ -50,6 +53,7 @@ pub struct Ir {
     edits: u64,
     diagnostics: Vec<Diagnostic>,
     wants_remarks: bool,
+    threads: Option<NonZeroUsize>,
 }
 
 /// A run of entries in one of the pools.
@@ -114,6 +118,8 @@ struct BlockData {
 #[derive(Default)]
 struct RegionData {
     parent: Option<Op>,
+    /// Its position among its parent's regions.
+    position: u32,
     first: Option<Block>,
     last: Option<Block>,
 }
@@ -144,7 +150,7 @@ pub enum Change {
     Modified(Op),
     /// The op was erased. Ops inside it are listed too.
     Erased(Op),
-    /// The value has one use fewer.
+    /// The value lost one or more uses.
     LostUse(Value),
 }
 
@@ -168,6 +174,7 @@ impl Ir {
             edits: 0,
             diagnostics: Vec::new(),
             wants_remarks: false,
+            threads: None,
         }
     }
 
@@ -175,6 +182,16 @@ impl Ir {
     #[inline]
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// The most threads that passes may use. In a new `Ir` it is `None`: one for each core.
+    pub fn threads(&self) -> Option<NonZeroUsize> {
+        self.threads
+    }
+
+    /// Limits the threads that passes use. Their outcome does not depend on it.
+    pub fn set_threads(&mut self, threads: Option<NonZeroUsize>) {
+        self.threads = threads;
     }
 
     /// Starts or stops noting every edit for [`take_changes`](Self::take_changes). Returns whether it was on.

@@ -128,6 +128,10 @@ impl Ir {
     /// The error `'dialect.op' op MESSAGE` at the op's location.
     #[cold]
     pub fn error(&self, op: impl View, message: impl Display) -> Diagnostic {
+        self.error_about(op.op(), &message)
+    }
+
+    fn error_about(&self, op: Op, message: &dyn Display) -> Diagnostic {
         Diagnostic::error(self.location(op), format!("'{}' op {message}", self.name(op)))
     }
 
@@ -169,7 +173,13 @@ impl Ir {
     /// The result at a position.
     #[inline]
     pub fn result(&self, op: impl View, index: usize) -> Value {
-        self.results(op).get(index).unwrap_or_else(|| panic!("'{}' has no result #{index}", self.name(op)))
+        let Some(result) = self.results(op).get(index) else { self.lacks_result(op.op(), index) };
+        result
+    }
+
+    #[cold]
+    fn lacks_result(&self, op: Op, index: usize) -> ! {
+        panic!("'{}' has no result #{index}", self.name(op))
     }
 
     /// The results in declared group number `group`.
@@ -226,7 +236,8 @@ impl Ir {
     /// The attribute that the value equals, if a constant op defines it.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<Attr> {
-        self.property(self.defining_op(value).filter(|&op| self.has_trait(op, Trait::Constant))?, 0)
+        let op = self.defining_op(value)?;
+        if self.has_trait(op, Trait::Constant) { self.property(op, 0) } else { None }
     }
 
     /// The integer that the value equals, if a constant op defines it.
@@ -322,7 +333,11 @@ impl Ir {
 
     /// Whether `inner` is `outer` or lies inside it.
     pub fn encloses(&self, outer: impl View, inner: Op) -> bool {
-        self.ancestors(inner).any(|op| op == outer.op())
+        self.lies_in(inner, outer.op())
+    }
+
+    fn lies_in(&self, inner: Op, outer: Op) -> bool {
+        self.ancestors(inner).any(|op| op == outer)
     }
 
     /// Whether the value is defined in one of the op's regions, at any depth.
@@ -444,8 +459,7 @@ impl Ir {
         if !self.is_registered(owner) {
             return self.only_block(region).is_some();
         }
-        let def = self.def(owner);
-        let index = self.regions(owner).iter().take(def.regions.len()).position(|&other| other == region);
-        def.region(index.unwrap_or(def.regions.len())).is_some_and(|region| region.shape == RegionShape::Graph)
+        let declared = self.def(owner).region(self.regions[region.index()].position as usize);
+        declared.is_some_and(|declared| declared.shape == RegionShape::Graph)
     }
 }

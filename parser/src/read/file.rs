@@ -103,7 +103,7 @@ impl OpParser<'_> {
         let decoded = hex_digits(self.token).and_then(|digits| {
             let (head, data) = digits.split_at_checked(8)?;
             let alignment = u32::from_le_bytes(decode_hex(head)?[..].try_into().ok()?);
-            Some(Blob { alignment, data: decode_hex(data)? })
+            Some(Blob::new(alignment, decode_hex(data)?))
         });
         let Some(blob) = decoded.filter(|blob| blob.alignment == 0 || blob.alignment.is_power_of_two()) else {
             return Err(self.fail(format_args!(

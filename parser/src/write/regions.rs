@@ -7,6 +7,7 @@ use super::OpPrinter;
 
 /// What [`OpPrinter::region`] shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RegionStyle {
     /// Whether the entry block's label is printed when it has arguments.
     pub entry_arguments: bool,

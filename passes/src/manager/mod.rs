@@ -2,6 +2,7 @@
 
 mod run;
 mod text;
+mod workers;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use ptxir_core::Declared;
 use ptxir_core::builtin::Module;
 pub use run::{Observer, Outcome, RunOptions};
 pub use text::PipelineError;
+pub use workers::replace_each;
 
 use crate::pass::AnyPass;
 use crate::{DeclaredPass, Pass};

@@ -1,18 +1,19 @@
 //! Applying patterns and folds until nothing changes.
 
 use ptxir_core::interfaces::{Folded, Pattern};
-use ptxir_core::{Change, Context, Ir, Op, Rewriter, Value, View};
+use ptxir_core::{Change, Context, Ir, Op, Rewriter, Trait, Value, View};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{ConstantPool, PatternSet, REWRITE_DEPTH_LIMIT};
+use super::{ConstantPool, PatternSet, REWRITE_DEPTH_LIMIT, is_unit};
 use crate::id_set::IdSet;
-use crate::transforms::erase_unreachable_blocks;
+use crate::transforms::{erase_dead, erase_unreachable_blocks};
 
 /// The greedy driver and its settings.
 ///
 /// A round visits every op, and again whenever an edit touches it. A visit erases the op if it is dead, or else folds it,
-/// or else applies the first pattern that matches. Rounds repeat until one changes nothing.
+/// or else applies the first pattern that matches. Rounds repeat until one changes nothing. An isolated symbol, such as a
+/// function, has rounds of its own.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Greedy {
@@ -46,36 +47,36 @@ impl Default for Greedy {
 impl Greedy {
     /// Rewrites the ops inside `root`. Returns whether it reached a state that no pattern changes.
     pub fn run(&self, ir: &mut Ir, root: impl View, patterns: &PatternSet) -> bool {
-        let root = root.op();
-        let context = ir.context().clone();
+        self.converge(ir, &ir.context().clone(), root.op(), patterns).has_converged
+    }
+
+    fn converge(&self, ir: &mut Ir, context: &Context, root: Op, patterns: &PatternSet) -> Ending {
+        let mut ending = Ending { has_converged: false, has_edited_outside: false };
         if self.simplify_regions {
             erase_unreachable_blocks(ir, root);
         }
-        for _ in 0..self.max_rounds {
-            let before = ir.revision();
-            let mut round = Round {
-                settings: self,
-                patterns,
-                context: &context,
-                root,
-                constants: ConstantPool::new(root),
-                pending: Vec::new(),
-                is_pending: IdSet::default(),
-                depths: FxHashMap::default(),
-                rewrites: 0,
-                changes: Vec::new(),
-            };
+        for number in 0..self.max_rounds {
+            let mut round = Round::new(self, patterns, context, root);
             round.run(ir);
-            let was_cut_short = round.depths.values().any(|&depth| depth >= REWRITE_DEPTH_LIMIT);
-            if self.simplify_regions {
-                crate::dce(ir, root);
+            ending.has_edited_outside |= round.has_edited_outside;
+            let before = ir.revision();
+            if self.simplify_regions && (number == 0 || round.has_changed) {
+                erase_unreachable_blocks(ir, root);
+                erase_dead(ir, root);
             }
-            if ir.revision() == before || was_cut_short {
-                return !was_cut_short;
+            let was_cut_short = round.was_cut_short || round.depths.values().any(|&depth| depth >= REWRITE_DEPTH_LIMIT);
+            if was_cut_short || (!round.has_changed && ir.revision() == before) {
+                return Ending { has_converged: !was_cut_short, ..ending };
             }
         }
-        false
+        ending
     }
+}
+
+/// How the rounds over one op ended.
+struct Ending {
+    has_converged: bool,
+    has_edited_outside: bool,
 }
 
 struct Round<'a> {
@@ -90,29 +91,48 @@ struct Round<'a> {
     depths: FxHashMap<Op, u32>,
     rewrites: usize,
     changes: Vec<Change>,
+    /// Apart from what the root's units did inside themselves.
+    has_changed: bool,
+    has_edited_outside: bool,
+    /// Whether a unit did not converge.
+    was_cut_short: bool,
 }
 
-impl Round<'_> {
-    fn run(&mut self, ir: &mut Ir) {
-        let (root, top_down, mut constants) = (self.root, self.settings.top_down, Vec::new());
-        let list = |op| {
-            if op != root {
-                constants.extend((self.settings.fold && ConstantPool::is_constant(ir, op)).then_some(op));
-                self.enqueue(op);
-            }
-        };
-        if top_down {
-            ir.walk(root).for_each(list)
-        } else {
-            ir.post_order(root).into_iter().for_each(list)
+impl<'a> Round<'a> {
+    fn new(settings: &'a Greedy, patterns: &'a PatternSet<'a>, context: &'a Context, root: Op) -> Self {
+        Self {
+            settings,
+            patterns,
+            context,
+            root,
+            constants: ConstantPool::new(root),
+            pending: Vec::new(),
+            is_pending: IdSet::default(),
+            depths: FxHashMap::default(),
+            rewrites: 0,
+            changes: Vec::new(),
+            has_changed: false,
+            has_edited_outside: false,
+            was_cut_short: false,
         }
+    }
+
+    fn run(&mut self, ir: &mut Ir) {
+        let before = ir.revision();
+        let (constants, units) = self.list(ir);
         for op in constants {
             self.constants.adopt(ir, op);
         }
-        if top_down {
-            self.pending.reverse();
+        self.has_changed = ir.revision() != before;
+        for unit in units {
+            if ir.is_live(unit) {
+                let ending = self.settings.converge(ir, self.context, unit, self.patterns);
+                self.was_cut_short |= !ending.has_converged;
+                self.has_edited_outside |= ending.has_edited_outside;
+                self.has_changed |= ending.has_edited_outside;
+            }
         }
-        let was_recording = ir.record_changes(true);
+        let (before, was_recording) = (ir.revision(), ir.record_changes(true));
         while let Some(op) = self.pending.pop() {
             self.is_pending.remove(op.index());
             let before = ir.revision();
@@ -124,6 +144,30 @@ impl Round<'_> {
             }
         }
         ir.record_changes(was_recording);
+        self.has_changed |= ir.revision() != before;
+    }
+
+    /// Enqueues the ops inside the root but outside its units. Returns the constants and the units among them.
+    fn list(&mut self, ir: &Ir) -> (Vec<Op>, Vec<Op>) {
+        let (root, top_down, mut constants, mut units) = (self.root, self.settings.top_down, Vec::new(), Vec::new());
+        let list = |op| {
+            if op == root {
+                return;
+            }
+            if self.settings.fold && ConstantPool::is_constant(ir, op) {
+                constants.push(op);
+            } else if is_unit(ir, op) {
+                units.push(op);
+            }
+            self.enqueue(op);
+        };
+        if top_down {
+            ir.walk_pruned(root, |op| !is_unit(ir, op)).for_each(list);
+            self.pending.reverse();
+        } else {
+            ir.post_order_pruned(root, &mut |op| !is_unit(ir, op)).into_iter().for_each(list);
+        }
+        (constants, units)
     }
 
     /// Says whether a pattern applied.
@@ -181,17 +225,22 @@ impl Round<'_> {
         for change in changes.drain(..).rev() {
             let touched = match change {
                 Change::Inserted(op) | Change::Modified(op) => Some(op),
-                Change::LostUse(value) => ir.defining_op(value),
+                // A pattern may ask whether a value has one use, but seldom whether it has two.
+                Change::LostUse(value) => ir.defining_op(value).filter(|_| ir.users(value).nth(1).is_none()),
                 _ => None,
             };
             let Some(op) = touched else { continue };
             if let Some(depth) = depth.filter(|_| op.index() >= first_new || rewritten == Some(op)) {
                 self.depths.insert(op, depth);
             }
-            if !self.is_pending.contains(op.index()) && ir.is_live(op) && op != self.root && ir.encloses(self.root, op)
-            {
-                self.enqueue(op);
+            if self.is_pending.contains(op.index()) || !ir.is_live(op) || op == self.root {
+                continue;
             }
+            // The constants that folds make and use are in the pool already.
+            if rewritten.is_none() && ir.has_trait(op, Trait::Constant) && ir.has_used_results(op) {
+                continue;
+            }
+            if ir.encloses(self.root, op) { self.enqueue(op) } else { self.has_edited_outside = true }
         }
         self.changes = changes;
     }

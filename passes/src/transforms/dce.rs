@@ -2,11 +2,12 @@
 
 use fixedbitset::FixedBitSet;
 use ptxir_core::interfaces::{EffectKind, Slot};
-use ptxir_core::{Block, InsertPoint, Ir, Op, OpState, Result, Trait, Use, Value, ValueDef, View};
+use ptxir_core::{Block, InsertPoint, Ir, Op, OpState, Region, Result, Trait, Use, Value, ValueDef, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::slots::{block_slots, region_slots};
-use crate::id_set::IdSet;
+use crate::id_set::{IdSet, Sweep};
+use crate::rewrite::is_unit;
 use crate::utils::{Origin, origin, own_effects, roots};
 use crate::{Pass, pass};
 
@@ -26,37 +27,54 @@ impl Pass for Dce {
 pub fn dce(ir: &mut Ir, root: impl View) {
     let root = root.op();
     erase_unreachable_blocks(ir, root);
-    let mut marks = Marks::new(ir, root);
-    marks.propagate(ir);
-    marks.sweep(ir, root);
+    for unit in erase_dead(ir, root) {
+        dce(ir, unit);
+    }
 }
 
-/// Erases the blocks inside `root` that no path from their region's entry leads to.
+/// Erases the unreachable blocks inside `root` but outside its [units](is_unit).
 pub(crate) fn erase_unreachable_blocks(ir: &mut Ir, root: Op) {
     let (mut regions, mut unreachable) = (ir.regions(root).to_vec(), Vec::new());
     while let Some(region) = regions.pop() {
-        let mut reached = IdSet::default();
-        let is_cfg = ir.only_block(region).is_none();
-        let mut pending: Vec<Block> = ir.entry_block(region).into_iter().filter(|_| is_cfg).collect();
-        while let Some(block) = pending.pop() {
-            if reached.insert(block.index()) {
-                pending.extend(ir.block_successors(block));
-            }
-        }
+        let reached = ir.only_block(region).is_none().then(|| reachable_blocks(ir, region));
         for block in ir.blocks(region) {
-            if is_cfg && !reached.contains(block.index()) {
+            if reached.as_ref().is_some_and(|reached| !reached.contains(block.index())) {
                 unreachable.push(block);
             } else {
-                regions.extend(ir.ops(block).flat_map(|op| ir.regions(op)));
+                regions.extend(ir.ops(block).filter(|&op| !is_unit(ir, op)).flat_map(|op| ir.regions(op)));
             }
         }
     }
     ir.erase_blocks(&unreachable);
 }
 
+fn reachable_blocks(ir: &Ir, region: Region) -> IdSet {
+    let mut reached = Sweep::default();
+    ir.entry_block(region).inspect(|&entry| reached.mark(entry, entry.index()));
+    for block in ir.blocks(region) {
+        reached.pass(block, block.index());
+        while let Some(block) = reached.pending.pop() {
+            ir.block_successors(block).iter().for_each(|&successor| reached.mark(successor, successor.index()));
+        }
+    }
+    reached.marked
+}
+
+/// Erases the dead ops and slots inside `root` but outside its units. Returns those units.
+pub(crate) fn erase_dead(ir: &mut Ir, root: Op) -> Vec<Op> {
+    let ops: Vec<Op> = ir.walk_pruned(root, |op| !is_unit(ir, op)).collect();
+    let mut marks = Marks::new(ir, &ops);
+    marks.follow_op(ir, root);
+    ops[1..].iter().rev().for_each(|&op| marks.pass(ir, op));
+    marks.sweep(ir)
+}
+
 /// What is known to be live.
 struct Marks {
-    ops: IdSet,
+    ops: Sweep<Op>,
+    /// The ops that were not live when their turn came, last first.
+    doubtful: Vec<Op>,
+    units: Vec<Op>,
     /// The slots that could be removed. Their sources are live only if one of their targets is.
     slots: Vec<Slot>,
     live_slots: FixedBitSet,
@@ -64,23 +82,31 @@ struct Marks {
     sources: FxHashSet<Use>,
     /// The ops that free what an op allocates. They are live only if it is.
     frees: FxHashMap<Op, Vec<Op>>,
-    pending_ops: Vec<Op>,
     pending_values: Vec<Value>,
     root: Op,
 }
 
 impl Marks {
-    fn new(ir: &Ir, root: Op) -> Self {
-        let (mut slots, mut pending_ops) = (Vec::new(), vec![root]);
+    /// `ops` are the root and those inside it, in the order of a walk.
+    fn new(ir: &Ir, ops: &[Op]) -> Self {
+        let (root, mut live, mut slots, mut units) = (ops[0], Sweep::default(), Vec::new(), Vec::new());
         let mut frees: FxHashMap<Op, Vec<Op>> = FxHashMap::default();
-        for op in ir.walk(root) {
+        live.mark(root, root.index());
+        for &op in ops {
             if has_own_lasting_effect(ir, op) {
                 match freed_allocation(ir, op).filter(|&allocation| ir.encloses(root, allocation)) {
                     Some(allocation) => frees.entry(allocation).or_default().push(op),
-                    None => pending_ops.push(op),
+                    None => live.mark(op, op.index()),
                 }
             }
-            if op != root && !ir.regions(op).is_empty() {
+            if ir.regions(op).is_empty() {
+                continue;
+            }
+            if op != root && is_unit(ir, op) {
+                units.push(op);
+                continue;
+            }
+            if op != root {
                 slots.extend(region_slots(ir, op));
             }
             let later_blocks = ir.regions(op).iter().flat_map(|&region| ir.blocks(region).skip(1));
@@ -91,38 +117,43 @@ impl Marks {
         let targets =
             slots.iter().enumerate().flat_map(|(index, slot)| slot.targets.iter().map(move |&to| (to, index)));
         Self {
-            ops: IdSet::default(),
+            ops: live,
+            doubtful: Vec::new(),
+            units,
             live_slots: FixedBitSet::with_capacity(slots.len()),
             slot_of_target: targets.collect(),
             sources: slots.iter().flat_map(|slot| slot.sources.iter().copied()).collect(),
             slots,
             frees,
-            pending_ops,
             pending_values: Vec::new(),
             root,
         }
     }
 
-    fn propagate(&mut self, ir: &Ir) {
+    /// Takes the next op, from the last to the first, and marks all that follows from it among those taken so far.
+    fn pass(&mut self, ir: &Ir, op: Op) {
+        if !self.ops.pass(op, op.index()) {
+            self.doubtful.push(op);
+        }
         loop {
             if let Some(value) = self.pending_values.pop() {
-                self.mark_value(ir, value);
-            } else if let Some(op) = self.pending_ops.pop() {
-                self.mark_op(ir, op);
+                self.follow_value(ir, value);
+            } else if let Some(op) = self.ops.pending.pop() {
+                self.follow_op(ir, op);
             } else {
                 return;
             }
         }
     }
 
-    fn mark_value(&mut self, ir: &Ir, value: Value) {
+    #[inline]
+    fn mark(&mut self, op: Op) {
+        self.ops.mark(op, op.index());
+    }
+
+    fn follow_value(&mut self, ir: &Ir, value: Value) {
         let producer = ir.defining_op(value);
-        // Marking stays inside the root, so that its cost does not depend on what lies around it.
-        if let Some(op) = producer
-            && (ir.has_trait(self.root, Trait::Isolated) || ir.encloses(self.root, op))
-        {
-            self.pending_ops.push(op);
-        }
+        producer.inspect(|&op| self.mark(op));
         if producer.is_none_or(|op| !ir.regions(op).is_empty())
             && let Some(&slot) = self.slot_of_target.get(&value)
             && !self.live_slots.put(slot)
@@ -132,18 +163,15 @@ impl Marks {
         }
     }
 
-    fn mark_op(&mut self, ir: &Ir, op: Op) {
-        if !self.ops.insert(op.index()) {
-            return;
-        }
-        if let Some(frees) = self.frees.get(&op) {
-            self.pending_ops.extend(frees);
+    fn follow_op(&mut self, ir: &Ir, op: Op) {
+        for &free in self.frees.get(&op).map_or(&[][..], Vec::as_slice) {
+            self.ops.mark(free, free.index());
         }
         for &region in ir.regions(op) {
-            self.pending_ops.extend(ir.blocks(region).filter_map(|block| ir.terminator(block)));
+            ir.blocks(region).filter_map(|block| ir.terminator(block)).for_each(|end| self.mark(end));
         }
         if op != self.root {
-            self.pending_ops.extend(ir.parent_op(op).filter(|parent| !self.ops.contains(parent.index())));
+            ir.parent_op(op).inspect(|&parent| self.mark(parent));
             let may_hand_on = !ir.regions(op).is_empty() || ir.next_op(op).is_none();
             let is_needed = |&index: &usize| !(may_hand_on && self.sources.contains(&Use { user: op, index }));
             let operands = ir.operands(op);
@@ -152,9 +180,10 @@ impl Marks {
     }
 
     /// Dead operands go first, then the ops that made them, and last the values that they fed.
-    fn sweep(self, ir: &mut Ir, root: Op) {
-        let is_live = |op: Op| self.ops.contains(op.index());
-        let dead_ops: Vec<Op> = ir.walk_pruned(root, is_live).filter(|&op| !is_live(op)).collect();
+    fn sweep(self, ir: &mut Ir) -> Vec<Op> {
+        let is_live = |op: Op| self.ops.marked.contains(op.index());
+        let is_outermost_dead = |&op: &Op| !is_live(op) && ir.parent_op(op).is_some_and(is_live);
+        let dead_ops: Vec<Op> = self.doubtful.iter().rev().copied().filter(is_outermost_dead).collect();
         let dead_slots = || self.live_slots.zeroes().map(|slot| &self.slots[slot]);
         let dead_uses: FxHashSet<Use> = dead_slots().flat_map(|slot| slot.sources.iter().copied()).collect();
         let dead_values: FxHashSet<Value> = dead_slots().flat_map(|slot| slot.targets.iter().copied()).collect();
@@ -177,6 +206,7 @@ impl Marks {
                 _ => {}
             }
         }
+        self.units
     }
 }
 

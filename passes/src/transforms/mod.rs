@@ -15,8 +15,8 @@ mod topological_sort;
 
 pub use canonicalize::{Canonicalize, RegionSimplify, canonicalize};
 pub use cse::{Cse, cse};
-pub(crate) use dce::erase_unreachable_blocks;
 pub use dce::{Dce, dce};
+pub(crate) use dce::{erase_dead, erase_unreachable_blocks};
 pub use derive_merges::DeriveMerges;
 pub use fuse_map_reduce::FuseMapReduce;
 pub use inline::Inline;

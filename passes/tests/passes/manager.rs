@@ -134,10 +134,10 @@ fn many_functions() -> String {
 }
 
 fn run(text: &str, steps: &str, threads: usize) -> (Result<String, String>, Vec<String>) {
-    let ((mut ir, module), mut options) = (read(text), RunOptions::default());
-    options.threads = threads;
+    let (mut ir, module) = read(text);
+    ir.set_threads(std::num::NonZeroUsize::new(threads));
     ir.set_wants_remarks(true);
-    let result = pipeline(&format!("builtin.module({steps})")).run_with(&mut ir, module, options);
+    let result = pipeline(&format!("builtin.module({steps})")).run(&mut ir, module);
     let reports = ir.take_reports().into_iter().map(|report| report.message).collect();
     (result.map(|()| print(&ir, module)).map_err(|error| error.message), reports)
 }

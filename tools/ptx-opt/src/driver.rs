@@ -1,5 +1,7 @@
 //! The way of an input: parse, verify, run the passes, emit.
 
+use std::num::NonZeroUsize;
+
 use ptx_run::{CheckOptions, Checker};
 use ptxir_backend::plan::{Program, read_tensors};
 use ptxir_core::{Context, Diagnostic, Ir, Op, Result, verify};
@@ -44,11 +46,16 @@ impl<'a> Driver<'a> {
             }
             let mut ir = Ir::new(self.context.clone());
             ir.set_wants_remarks(options.watching.remarks);
+            ir.set_threads(options.mlir_disable_threading.then_some(NonZeroUsize::MIN));
             let outcome = self.process(&mut ir, part, check_options.as_ref());
             let mut diagnostics = ir.take_reports();
             diagnostics.extend(outcome.as_ref().err().cloned());
             succeeded &= self.report(part, diagnostics, outcome.is_ok());
             outputs.push(outcome.unwrap_or_default());
+            if options.reading.split_input_file.is_none() {
+                // The process is about to end, which frees a large module much faster.
+                std::mem::forget(ir);
+            }
         }
         self.instruments.report();
         let text = match outputs.len() {
@@ -86,7 +93,6 @@ impl<'a> Driver<'a> {
         }
         let mut running = RunOptions::default();
         running.verify_each = self.options.checking.verify_each;
-        running.threads = usize::from(self.options.mlir_disable_threading);
         if self.instruments.watches_passes() {
             running.observer = Some(&mut self.instruments);
         }
