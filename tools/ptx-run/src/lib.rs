@@ -21,6 +21,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Only the GPU replays and times launches.
+#![cfg_attr(not(feature = "cuda"), expect(dead_code))]
+
 mod data;
 mod device;
 mod error;
@@ -32,6 +35,7 @@ pub use data::compare::{Mismatch, Tolerance, compare};
 pub use data::random::random_inputs;
 pub use data::summary::summarize;
 pub use device::Device;
+#[cfg(feature = "cuda")]
 pub use device::cuda::{Gpu, Timing};
 pub use device::sim::Simulator;
 pub use error::Error;

@@ -1,5 +1,6 @@
 //! The things that run kernels.
 
+#[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 pub(crate) mod sim;
 
@@ -9,7 +10,7 @@ use ptxir_backend::plan::TensorMap;
 
 use crate::Error;
 
-/// Where [`run`](crate::run) runs kernels: a [`Simulator`](crate::Simulator) or a [`Gpu`](crate::Gpu).
+/// Where [`run`](crate::run) runs kernels: a [`Simulator`](crate::Simulator) or a `Gpu`, with the feature `cuda`.
 #[expect(private_bounds, reason = "it seals the trait, so that plans can come to ask more of a device")]
 pub trait Device: Runtime {}
 
