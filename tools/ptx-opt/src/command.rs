@@ -10,7 +10,7 @@ use ptxir_passes::{DeclaredPass, PassManager, PassRegistry, PipelineError};
 
 use crate::driver::Driver;
 use crate::input::Source;
-use crate::options::{Format, Options};
+use crate::options::Options;
 use crate::{Error, output};
 
 /// How many characters of pipeline text a message shows on each side of a fault.
@@ -28,8 +28,8 @@ pub(crate) fn run(
         matches => matches?,
     };
     let options = Options::from_arg_matches(&matches)?;
-    if options.compiling.plan.is_some() && options.compiling.emit != Format::Ptx {
-        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "'--plan' needs '--emit=ptx'").into());
+    if let Some(message) = options.idle_flag() {
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, message).into());
     }
     if options.list_passes {
         return output::print(&list_passes(passes));

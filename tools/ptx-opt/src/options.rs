@@ -17,7 +17,7 @@ pub(crate) struct Options {
     #[arg(default_value = "-", value_name = "FILE")]
     pub(crate) input: PathBuf,
     /// The file to write, or - for standard output
-    #[arg(short, long = "o", default_value = "-", value_name = "FILE")]
+    #[arg(short, alias = "o", default_value = "-", value_name = "FILE")]
     pub(crate) output: PathBuf,
     /// The passes to run, such as 'builtin.module(func.func(cse),inline)'
     #[arg(short, long, value_name = "PIPELINE")]
@@ -52,28 +52,28 @@ pub(crate) struct Compiling {
     #[arg(long, value_name = "FORMAT", default_value = "mlir")]
     pub(crate) emit: Format,
     /// The target, from sm_80 to sm_90a [default: the module's, or sm_80]
-    #[arg(long, requires = "emit")]
+    #[arg(long)]
     pub(crate) arch: Option<Arch>,
-    /// The function to compile [default: main, or the only public one]
-    #[arg(long, value_name = "NAME", requires = "emit")]
+    /// The function to compile or check [default: main, or the only public one]
+    #[arg(long, value_name = "NAME")]
     pub(crate) entry: Option<String>,
     /// Set every fastmath flag on every op
-    #[arg(long, requires = "emit")]
+    #[arg(long)]
     pub(crate) fast_math: bool,
     /// Let tensor cores multiply f32 matrices, rounded to 10 bits of fraction
-    #[arg(long, requires = "emit")]
+    #[arg(long)]
     pub(crate) tf32: bool,
     /// The tiles of matrix products [default: the cost model's]
-    #[arg(long, value_name = "ROWS,COLUMNS[,DEPTH]", value_delimiter = ',', requires = "emit")]
+    #[arg(long, value_name = "ROWS,COLUMNS[,DEPTH]", value_delimiter = ',')]
     pub(crate) tile: Vec<u32>,
     /// The tiles of attention [default: the cost model's]
-    #[arg(long, value_name = "QUERIES,KEYS", value_delimiter = ',', requires = "emit")]
+    #[arg(long, value_name = "QUERIES,KEYS", value_delimiter = ',')]
     pub(crate) attention_tile: Vec<u32>,
     /// How many tiles of an operand shared memory holds [default: the cost model's]
-    #[arg(long, value_name = "N", requires = "emit")]
+    #[arg(long, value_name = "N")]
     pub(crate) stages: Option<u32>,
     /// Where to write the launch plan
-    #[arg(long, value_name = "K.json", requires = "emit", conflicts_with = "split_input_file")]
+    #[arg(long, value_name = "K.json", conflicts_with = "split_input_file")]
     pub(crate) plan: Option<PathBuf>,
 }
 
@@ -87,6 +87,26 @@ pub(crate) enum Format {
     Dot,
     /// That picture, of the IR after the given passes alone
     DotAsIs,
+}
+
+impl Options {
+    /// Why a flag that was given would have no effect.
+    pub(crate) fn idle_flag(&self) -> Option<String> {
+        let Compiling { emit, arch, entry, fast_math, tf32, tile, attention_tile, stages, plan } = &self.compiling;
+        let (compiles, forms_kernels) = (*emit == Format::Ptx, matches!(emit, Format::Ptx | Format::Dot));
+        let flags = [
+            ("arch", arch.is_some(), forms_kernels),
+            ("entry", entry.is_some(), forms_kernels || self.checking.check_each),
+            ("fast-math", *fast_math, forms_kernels),
+            ("tf32", *tf32, compiles),
+            ("tile", !tile.is_empty(), compiles),
+            ("attention-tile", !attention_tile.is_empty(), compiles),
+            ("stages", stages.is_some(), compiles),
+            ("plan", plan.is_some(), compiles),
+        ];
+        let (name, ..) = flags.into_iter().find(|&(_, is_given, has_effect)| is_given && !has_effect)?;
+        Some(format!("'--{name}' needs '--emit=ptx'"))
+    }
 }
 
 impl Compiling {
