@@ -29,10 +29,14 @@ declare! {
 }
 
 /// A buffer, its map, and the map's operands.
+// Public for `lower-affine`.
+#[doc(hidden)]
 pub type Place<'a> = (Value, &'a AffineMap, &'a [Value]);
 
 impl DmaStart {
     /// The source, the target and the tag, and the operands after theirs.
+    // Public for `lower-affine`.
+    #[doc(hidden)]
     pub fn places(self, ir: &Ir) -> (Vec<Place<'_>>, &[Value]) {
         places::<3>(self.0, ir).expect("the op is verified")
     }
@@ -40,6 +44,8 @@ impl DmaStart {
 
 impl DmaWait {
     /// The tag, and the number of elements.
+    // Public for `lower-affine`.
+    #[doc(hidden)]
     pub fn places(self, ir: &Ir) -> (Vec<Place<'_>>, &[Value]) {
         places::<1>(self.0, ir).expect("the op is verified")
     }

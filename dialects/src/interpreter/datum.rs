@@ -74,11 +74,9 @@ impl Datum {
     }
 
     /// The elements of an array in row-major order, or any other datum by itself.
-    pub fn elements(&self) -> Box<dyn Iterator<Item = Datum> + '_> {
-        match self {
-            Self::Array(array) => Box::new(array.elements()),
-            _ => Box::new(std::iter::once(self.clone())),
-        }
+    pub fn elements(&self) -> impl Iterator<Item = Datum> {
+        let (array, single) = if let Self::Array(array) = self { (Some(array), None) } else { (None, Some(self)) };
+        array.into_iter().flat_map(Array::elements).chain(single.cloned())
     }
 
     /// The [`elements`](Self::elements) as floats: `true` is 1, other integers are signed, and poison is NaN.

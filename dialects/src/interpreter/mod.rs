@@ -45,7 +45,7 @@ pub use datum::Datum;
 pub use fault::{Fault, FaultKind, Run};
 pub(crate) use fault::{fail, require};
 pub use machine::Machine;
-pub use points::Points;
+pub(crate) use points::Points;
 use ptxir_core::{Ir, Op, SymbolTable, SymbolTables, View};
 use rustc_hash::FxHashMap;
 pub use sample::sample_arguments;

@@ -2,7 +2,7 @@
 
 /// The points of a box, in row-major order. A box without dimensions has one.
 #[derive(Debug)]
-pub struct Points {
+pub(crate) struct Points {
     extents: Box<[i64]>,
     point: Box<[i64]>,
     left: u64,
@@ -11,17 +11,17 @@ pub struct Points {
 
 impl Points {
     /// The points from the origin up to but without `extents`.
-    pub fn new(extents: &[i64]) -> Self {
+    pub(crate) fn new(extents: &[i64]) -> Self {
         Self { extents: extents.into(), point: vec![0; extents.len()].into(), left: count(extents), has_started: false }
     }
 
     /// How many points are still to come.
-    pub fn left(&self) -> u64 {
+    pub(crate) fn left(&self) -> u64 {
         self.left
     }
 
     /// Moves to the next point.
-    pub fn advance(&mut self) -> Option<&[i64]> {
+    pub(crate) fn advance(&mut self) -> Option<&[i64]> {
         if self.left == 0 {
             return None;
         }

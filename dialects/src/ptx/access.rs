@@ -7,6 +7,8 @@ use ptxir_core::{Builder, Context, Ir, Op, Result, Type, TypeKind, Value, View, 
 use super::registers::WideInt;
 
 /// The most bytes that one load or store moves.
+// Public for the back end.
+#[doc(hidden)]
 pub const WIDEST_ACCESS: usize = 16;
 
 op! {

@@ -16,7 +16,7 @@ enum_attr! {
 
 impl Rounding {
     /// Whether it rounds to an integer.
-    pub fn is_integral(self) -> bool {
+    pub(super) fn is_integral(self) -> bool {
         matches!(self, Self::Rni | Self::Rzi | Self::Rmi | Self::Rpi)
     }
 }

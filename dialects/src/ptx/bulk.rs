@@ -94,6 +94,8 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 /// The numbers of a tensor map, in the units of the driver: only the offset, the strides and the swizzle count bytes.
+// Public for the back end, which checks maps when it schedules and when it launches.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct TensorMapShape<'a> {
     /// The size of an element.

@@ -67,6 +67,8 @@ op! {
 }
 
 /// Whether the op may stand in a `ptx.entry`.
+// Public for the back end.
+#[doc(hidden)]
 pub fn is_instruction(ir: &Ir, op: Op) -> bool {
     let is_hosts = ir.is::<Launch>(op) || ir.is::<EncodeTensorMap>(op);
     let is_pseudo = is_hosts
@@ -85,6 +87,8 @@ pub(super) fn verify_guard(ir: &Ir, op: Op, guard: Option<Value>, is_negated: bo
 
 impl Entry {
     /// Checks that the kernel holds only instructions, and is within the limits on threads, parameters and memory.
+    // Public for the back end.
+    #[doc(hidden)]
     pub fn check(self, ir: &Ir) -> Result<()> {
         Arch::of(ir, self)?;
         if let Some(threads) = self.reqntid(ir) {

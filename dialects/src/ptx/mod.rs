@@ -37,7 +37,7 @@ pub use matrix::{CpAsync, CpAsyncCommit, CpAsyncWait, CvtTf32, LdMatrix, MatrixE
 pub use memory::{CvtaToGlobal, DynamicShared, Ld, Space, St, Variable};
 use ptxir_core::{Dialect, Registry};
 pub use registers::{Constant, Special, SpecialRegister};
-pub use sync::{BarAny, BarSync, ShflSync, ShuffleMode, butterfly};
+pub use sync::{BarAny, BarSync, ShflSync, ShuffleMode};
 pub use warp_group::{SetMaxNReg, Wgmma, WgmmaCommit, WgmmaFence, WgmmaWait};
 
 /// Adds the dialect to a registry.

@@ -64,11 +64,13 @@ impl BarSync {
     }
 }
 
-/// The `i32` or `f32` that the lane whose number is this one's xor `lane_mask` has for `value`. The whole warp must
-/// take part.
-pub fn butterfly(b: &mut Builder, value: Value, lane_mask: u32) -> Value {
-    let [lane, clamp, members] = [lane_mask.into(), 31, -1].map(|number| Constant::int(b, Type::I32, number));
-    ShflSync::build(b, value, lane, clamp, members, ShuffleMode::Bfly, None).result(b)
+impl ShflSync {
+    /// The `i32` or `f32` that the lane whose number is this one's xor `lane_mask` has for `value`. The whole warp must
+    /// take part.
+    pub fn butterfly(b: &mut Builder, value: Value, lane_mask: u32) -> Value {
+        let [lane, clamp, members] = [lane_mask.into(), 31, -1].map(|number| Constant::int(b, Type::I32, number));
+        Self::build(b, value, lane, clamp, members, ShuffleMode::Bfly, None).result(b)
+    }
 }
 
 fn verify_barrier(barrier: BarSync, ir: &Ir) -> Result<()> {

@@ -50,7 +50,7 @@ pub(super) fn drop_empty_else(op: If, rw: &mut Rewriter) -> Option<()> {
 
 impl For {
     /// The number of trips, if it is known.
-    pub fn trip_count(self, ir: &Ir) -> Option<u64> {
+    fn trip_count(self, ir: &Ir) -> Option<u64> {
         if self.lower(ir) == self.upper(ir) {
             return Some(0);
         }

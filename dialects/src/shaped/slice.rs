@@ -75,6 +75,8 @@ impl<'a> Slice<'a> {
 
 /// The dimensions of `sizes` that remain when extents of 1 are dropped to give `reduced`, if that can be done.
 /// Where there is a choice, the earlier ones remain.
+// Public for the passes and the back end.
+#[doc(hidden)]
 pub fn kept_dims(sizes: &[i64], reduced: &[i64]) -> Option<Vec<usize>> {
     let mut kept = Vec::with_capacity(reduced.len());
     for (dim, size) in sizes.iter().enumerate() {

@@ -16,7 +16,6 @@ pub(crate) use semantics::insert_slice;
 pub use shapes::{Bitcast, Cast, CollapseShape, Dim, ExpandShape, Rank, Reshape};
 pub use slices::{ExtractSlice, InsertSlice, ParallelInsertSlice};
 
-pub use crate::shaped::reassociation::Reassociation;
 pub use crate::shaped::slice::kept_dims;
 
 /// Adds the dialect to a registry.

@@ -6,8 +6,9 @@ use ptxir_core::{AttrKind, DYNAMIC, Ir, Op, Result, Type, Value, View, ensure, o
 use ptxir_parser::{INDEX_LIST, ResultNames};
 
 use super::elements::IndexTensor;
-use super::{Empty, Generate, Reassociation, Splat, unchanged};
-use crate::shaped::{element_of, reassociation, shape_of};
+use super::{Empty, Generate, Splat, unchanged};
+use crate::shaped::reassociation::{self, Reassociation};
+use crate::shaped::{element_of, shape_of};
 
 type_class! {
     TensorWithDims = "non-0-ranked or unranked tensor": |ctx, ty| ty.is_tensor(ctx) && ty.shape(ctx) != Some(&[]);

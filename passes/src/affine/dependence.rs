@@ -21,6 +21,9 @@ pub enum Obstacle {
     /// The change would reverse a dependence.
     #[error("{0}")]
     Dependence(Box<Dependence>),
+    /// The value at this position of the loop's `iter_args` is no reduction.
+    #[error("iter_args value #{0} is not a reduction")]
+    Carried(usize),
     /// Anything else, in words.
     #[error("{0}")]
     Other(String),
@@ -53,6 +56,7 @@ pub(super) fn require_acyclic(ir: &Ir, op: Op) -> Result<(), Obstacle> {
 
 /// Which of two dependent accesses write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DependenceKind {
     /// A write, then a read.
     Flow,

@@ -26,6 +26,7 @@ const MOST_LAG: i64 = 16;
 
 /// Which loops [`AffineLoopFusion`] merges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FusionMode {
     /// Any two that use one buffer.
     Greedy,

@@ -12,6 +12,7 @@ use crate::analysis::slots::region_slots;
 
 /// In which orders the trips of a loop can run.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Parallelism {
     /// In any order, and at once.
     Parallel,
@@ -37,10 +38,12 @@ pub struct Reduction {
 
 /// Where a [`Reduction`] keeps its running value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Accumulator {
     /// In the loop's `iter_args`, at this position.
     Carried(usize),
     /// In memory. The two ops name one cell, which may differ between trips, as in a histogram.
+    #[non_exhaustive]
     Memory {
         /// Reads the running value.
         load: Op,
@@ -64,7 +67,7 @@ impl Dependences {
         let carried = op.iter_args(ir).iter().enumerate().map(|(index, &value)| {
             let chain = Chain::from(ir, value, Use { user: end, index })
                 .and_then(|chain| chain.keep_in(Accumulator::Carried(index)));
-            chain.ok_or_else(|| Obstacle::Other(format!("iter_args value #{index} is not a reduction")))
+            chain.ok_or(Obstacle::Carried(index))
         });
         let mut found = carried.collect::<Result<Vec<_>, _>>()?;
 

@@ -20,29 +20,24 @@ pass! {
 
 impl Pass for AffineSimplifyStructures {
     fn run(&self, ir: &mut Ir, root: Op) -> Result<()> {
-        simplify(ir, root);
-        Ok(())
-    }
-}
-
-/// Runs [`AffineSimplifyStructures`] on the ops inside `root`.
-pub fn simplify(ir: &mut Ir, root: Op) {
-    for op in ir.walk(root).skip(1).collect::<Vec<_>>() {
-        match op {
-            _ if !ir.is_live(op) => None,
-            _ if let Some(op) = ir.cast::<For>(op) => simplify_for(ir, op),
-            _ if let Some(op) = ir.cast::<If>(op) => simplify_if(ir, op),
-            _ if ir.is::<Apply>(op) => simplify_map(ir, op, 0),
-            _ if ir.is::<Load>(op) => simplify_map(ir, op, 1),
-            _ if ir.is::<Store>(op) => simplify_map(ir, op, 2),
-            _ => None,
-        };
-    }
-    for op in ir.post_order(root).into_iter().rev() {
-        let is_index = ir.is::<Apply>(op) || (ir.is::<Constant>(op) && ir.ty(ir.result(op, 0)) == Type::INDEX);
-        if is_index && !ir.has_used_results(op) {
-            ir.erase_op(op);
+        for op in ir.walk(root).skip(1).collect::<Vec<_>>() {
+            match op {
+                _ if !ir.is_live(op) => None,
+                _ if let Some(op) = ir.cast::<For>(op) => simplify_for(ir, op),
+                _ if let Some(op) = ir.cast::<If>(op) => simplify_if(ir, op),
+                _ if ir.is::<Apply>(op) => simplify_map(ir, op, 0),
+                _ if ir.is::<Load>(op) => simplify_map(ir, op, 1),
+                _ if ir.is::<Store>(op) => simplify_map(ir, op, 2),
+                _ => None,
+            };
         }
+        for op in ir.post_order(root).into_iter().rev() {
+            let is_index = ir.is::<Apply>(op) || (ir.is::<Constant>(op) && ir.ty(ir.result(op, 0)) == Type::INDEX);
+            if is_index && !ir.has_used_results(op) {
+                ir.erase_op(op);
+            }
+        }
+        Ok(())
     }
 }
 

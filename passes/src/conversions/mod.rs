@@ -5,14 +5,13 @@ mod linearize;
 mod lower_affine;
 mod map_reduce_to_linalg;
 mod scf_to_cf;
+mod to_map_reduce;
 
 pub use generalize_linalg::LinalgGeneralizeNamedOps;
 pub use linearize::{GraphOrder, Linearize, LoopLinkRanges, LoopOrder, LoopSplitEnds, Predecessor};
 pub use lower_affine::LowerAffine;
 pub use map_reduce_to_linalg::ConvertMapReduceToLinalg;
 pub use scf_to_cf::{ConvertScfToCf, unnest_parallel};
-mod to_map_reduce;
-
 pub use to_map_reduce::ConvertToMapReduce;
 
 use crate::PassRegistry;

@@ -168,6 +168,8 @@ fn lower_while(op: While, rw: &mut Rewriter) -> Result<()> {
 
 /// Replaces an `scf.parallel`, or an `scf.forall` that inserts no slices, by a nest of `scf.for` loops at the builder's
 /// place. Returns those, outermost first.
+// Public for the back end.
+#[doc(hidden)]
 pub fn unnest_parallel(rw: &mut Builder, op: Op) -> Vec<For> {
     let (block, ranges, inits) = if let Some(op) = rw.cast::<Parallel>(op) {
         (op.block(rw), [op.lower(rw), op.upper(rw), op.step(rw)].map(<[_]>::to_vec), op.inits(rw).to_vec())

@@ -108,17 +108,14 @@ impl Draft {
         let (inputs, input_arguments) = self.fold.as_ref().map(|fold| used_slots(b, &fold.combine)).unwrap_or_default();
         let merge = self.fold.as_ref().and_then(|fold| fold.merge);
         let in_merge = || accumulators.iter().filter_map(|accumulator| accumulator.in_merge);
-        let parallel = self.post.extents.clone();
-        let description = MapReduceDescription {
-            reduction: self.fold.as_ref().map_or(Vec::new(), |fold| fold.combine.extents[parallel.len()..].to_vec()),
-            sizes: Extent::split(&self.fold.as_ref().map_or(&self.post, |fold| &fold.combine).loops).1,
-            inits: accumulators.iter().map(|accumulator| without_splat(b, &accumulator.init)).collect(),
-            results: self.outputs.iter().map(|output| (output.ty, output.map.clone())).collect(),
-            identities: merge.map(|_| in_merge().map(|arguments| arguments.identity).collect()),
-            parallel,
-            inputs,
-            extras,
-        };
+        let innermost = self.fold.as_ref().map_or(&self.post, |fold| &fold.combine);
+        let mut description = MapReduceDescription::default();
+        (description.parallel, description.sizes) = Extent::split(&innermost.loops);
+        description.reduction = description.parallel.split_off(self.post.loops.len());
+        description.inits = accumulators.iter().map(|accumulator| without_splat(b, &accumulator.init)).collect();
+        (description.inputs, description.extras) = (inputs, extras);
+        description.results = self.outputs.iter().map(|output| (output.ty, output.map.clone())).collect();
+        description.identities = merge.map(|_| in_merge().map(|arguments| arguments.identity).collect());
         let op = MapReduce::create(b, &description);
 
         let in_post = accumulators.iter().map(|accumulator| accumulator.in_post);

@@ -26,7 +26,7 @@ pub struct Buffer {
 
 impl Buffer {
     /// Its memory space in words, such as `global memory` or `space 3`.
-    pub fn describe_space(&self, ir: &Ir) -> String {
+    pub(crate) fn describe_space(&self, ir: &Ir) -> String {
         describe_space(ir, self.space)
     }
 }

@@ -3,7 +3,6 @@
 mod dependences;
 mod nests;
 mod sequences;
-mod sets;
 
 use std::ops::Range;
 

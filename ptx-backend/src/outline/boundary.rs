@@ -42,11 +42,11 @@ fn copy(b: &mut Builder, source: Value) -> Value {
     };
     let sizes =
         known.unwrap_or_else(|| (0..).zip(&parallel).filter(|&(_, &extent)| extent == DYNAMIC).map(size).collect());
-    let extras = vec![Slot { source, map: map.clone() }];
-    let op = MapReduce::create(
-        b,
-        &MapReduceDescription { parallel, sizes, extras, results: vec![(ty, map)], ..Default::default() },
-    );
+    let mut description = MapReduceDescription::default();
+    (description.parallel, description.sizes) = (parallel, sizes);
+    description.extras = vec![Slot { source, map: map.clone() }];
+    description.results = vec![(ty, map)];
+    let op = MapReduce::create(b, &description);
     let post = op.post_block(b);
     let element = b.arguments(post)[0];
     tensor::Yield::build(&mut b.inside(post), &[element]);

@@ -73,7 +73,9 @@ fn split_reduction(b: &mut Builder, op: MapReduce, split: Split) -> Result<()> {
     axes.insert(part_axis, rank);
     let map = AffineMap::projection(rank + 1, axes);
     let inputs = partials.into_iter().map(|source| Slot { source, map: map.clone() }).collect();
-    let whole = MapReduce::create(b, &MapReduceDescription { reduction: vec![parts], inits, inputs, ..old });
+    let mut description = old;
+    (description.reduction, description.inits, description.inputs) = (vec![parts], inits, inputs);
+    let whole = MapReduce::create(b, &description);
     let merge = merge_block(b, op);
     for (from, to) in
         [(merge, whole.combine_block(b)), (merge, merge_block(b, whole)), (op.post_block(b), whole.post_block(b))]
@@ -103,19 +105,12 @@ fn fold_part(b: &mut Builder, op: MapReduce, part: Part) -> Result<Vec<Value>> {
     let rank = parallel.len();
     let moved = |ir: &Ir, map: &AffineMap| Result::<_>::Ok(IndexExpr::to_map(rank + 1, &apply(ir, op, map, &point)?));
     let inputs = op.inputs(b).into_iter().map(|slot| Ok(Slot { map: moved(b, &slot.map)?, ..slot }));
-    let description = MapReduceDescription {
-        inputs: inputs.collect::<Result<_>>()?,
-        results: inits
-            .iter()
-            .map(|init| (b.tensor_type(&parallel, init.element(b)), AffineMap::identity(rank)))
-            .collect(),
-        identities: Some(op.identities(b).to_vec()),
-        reduction: vec![length],
-        extras: Vec::new(),
-        sizes: Vec::new(),
-        parallel,
-        inits,
-    };
+    let result = |init: &Slot| (b.tensor_type(&parallel, init.element(b)), AffineMap::identity(rank));
+    let mut description = MapReduceDescription::default();
+    description.inputs = inputs.collect::<Result<_>>()?;
+    description.results = inits.iter().map(result).collect();
+    description.identities = Some(op.identities(b).to_vec());
+    (description.parallel, description.reduction, description.inits) = (parallel, vec![length], inits);
     let new = MapReduce::create(b, &description);
     copy_body(b, op.combine_block(b), new.combine_block(b));
     for index in b.walk(new).filter_map(|inner| b.cast::<LoopIndex>(inner)).collect::<Vec<_>>() {

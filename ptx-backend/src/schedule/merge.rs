@@ -3,7 +3,7 @@
 
 use ptxir_core::Value;
 use ptxir_core::affine::IndexExpr;
-use ptxir_dialects::ptx::butterfly;
+use ptxir_dialects::ptx::ShflSync;
 
 use super::emitter::{Emitter, Point};
 use super::layout::Layout;
@@ -84,7 +84,8 @@ pub(super) fn merge_across_threads(emitter: &mut Emitter, place: &Place, rows: &
 fn merge_lanes(emitter: &mut Emitter, layout: Layout, count: i64, rows: &[Point], folds: &mut [Fold]) {
     let spacing = if layout.axis == COLUMN { 1 } else { layout.row_threads as u32 };
     for bit in (0..count.ilog2()).rev() {
-        let words = to_words(emitter, folds).into_iter().map(|word| butterfly(&mut emitter.b, word, spacing << bit));
+        let words =
+            to_words(emitter, folds).into_iter().map(|word| ShflSync::butterfly(&mut emitter.b, word, spacing << bit));
         let words: Vec<Value> = words.collect();
         let others = from_words(emitter, folds, &words);
         merge_all(emitter, rows, folds, others);

@@ -55,6 +55,8 @@ impl Extent {
 }
 
 /// The extents, with 1 for each dynamic one.
+// Public for the passes and the back end.
+#[doc(hidden)]
 pub fn fixed_part(extents: &[i64]) -> Vec<i64> {
     extents.iter().map(|&extent| if extent == DYNAMIC { 1 } else { extent }).collect()
 }
@@ -81,6 +83,8 @@ pub(super) fn follows_dynamic_loops(map: &AffineMap, loops: &[i64], shape: &[i64
 
 /// The map from the cells of `shape` back to the points of `loops`, if `map` is known to reach each cell exactly once,
 /// as reshapes, transposes and flips do. Neither box may have a fixed extent of 0.
+// Public for the passes and the back end.
+#[doc(hidden)]
 pub fn inverse_map(map: &AffineMap, loops: &[i64], shape: &[i64]) -> Option<AffineMap> {
     point_count(loops).filter(|&count| count > 0 && Some(count) == point_count(shape))?;
     let fixed = fixed_part(shape);

@@ -79,6 +79,8 @@ impl Slot {
 
     /// Whether the ranges of loops with these extents show that the slot stays inside its source, given that each
     /// dynamic axis has the size of its loop.
+    // Public for the passes and the back end.
+    #[doc(hidden)]
     pub fn is_in_bounds(&self, ir: &Ir, loops: &[i64]) -> bool {
         let shape = ir.ty(self.source).shape(ir).unwrap_or(&[]);
         match loops.contains(&0) {
@@ -88,8 +90,9 @@ impl Slot {
     }
 }
 
-/// All of a [`MapReduce`] but its bodies. Fill in what is needed over `..Default::default()`.
+/// All of a [`MapReduce`] but its bodies. Start from the default, which is empty, and set what is needed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MapReduceDescription {
     /// The extents of the parallel loops.
     pub parallel: Vec<i64>,

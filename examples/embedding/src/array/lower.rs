@@ -31,7 +31,7 @@ fn zip(op: Zip, rw: &mut Rewriter) -> Option<()> {
     let (loops, operator) = (rank(rw, op.result(rw)), op.operator(rw));
     let last_axes = |source| Slot { source, map: AffineMap::projection(loops, loops - rank(rw, source)..loops) };
     let extras = vec![last_axes(op.lhs(rw)), last_axes(op.rhs(rw))];
-    let lowered = replace(rw, op, MapReduceDescription { extras, ..Default::default() })?;
+    let lowered = replace(rw, op, |new| new.extras = extras)?;
     define(rw, lowered.post_block(rw), |b, pair| compute(b, operator, pair));
     Some(())
 }
@@ -40,10 +40,11 @@ fn reduce(op: Reduce, rw: &mut Rewriter) -> Option<()> {
     let (source, operator) = (op.input(rw), op.operator(rw));
     let (loops, length) = (rank(rw, source), *rw.ty(source).shape(rw)?.last()?);
     let start = arith::float(rw, Type::F32, operator.identity()?.into());
-    let (inits, inputs) =
-        (vec![Slot::uniform(start, loops - 1)], vec![Slot { source, map: AffineMap::identity(loops) }]);
-    let lowered =
-        replace(rw, op, MapReduceDescription { reduction: vec![length], inits, inputs, ..Default::default() })?;
+    let lowered = replace(rw, op, |new| {
+        new.reduction = vec![length];
+        new.inits = vec![Slot::uniform(start, loops - 1)];
+        new.inputs = vec![Slot { source, map: AffineMap::identity(loops) }];
+    })?;
     define(rw, lowered.combine_block(rw), |b, pair| compute(b, operator, pair));
     define(rw, lowered.post_block(rw), |_, total| total[0]);
     Some(())
@@ -52,14 +53,15 @@ fn reduce(op: Reduce, rw: &mut Rewriter) -> Option<()> {
 fn transpose(op: Transpose, rw: &mut Rewriter) -> Option<()> {
     let (source, loops) = (op.input(rw), rank(rw, op.result(rw)));
     let extras = vec![Slot { source, map: AffineMap::projection(loops, (0..loops).rev()) }];
-    let lowered = replace(rw, op, MapReduceDescription { extras, ..Default::default() })?;
+    let lowered = replace(rw, op, |new| new.extras = extras)?;
     define(rw, lowered.post_block(rw), |_, element| element[0]);
     Some(())
 }
 
 /// Puts in place of `op` a map-reduce with a parallel loop for each axis of the result.
-fn replace(rw: &mut Rewriter, op: impl View, mut description: MapReduceDescription) -> Option<MapReduce> {
-    let ty = rw.ty(rw.result(op, 0));
+fn replace(rw: &mut Rewriter, op: impl View, describe: impl FnOnce(&mut MapReduceDescription)) -> Option<MapReduce> {
+    let (ty, mut description) = (rw.ty(rw.result(op, 0)), MapReduceDescription::default());
+    describe(&mut description);
     description.parallel = ty.shape(rw)?.to_vec();
     description.results = vec![(ty, AffineMap::identity(description.parallel.len()))];
     let lowered = MapReduce::create(rw, &description);

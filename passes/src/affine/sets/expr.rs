@@ -26,7 +26,7 @@ pub(crate) enum Atom<V> {
 /// Arithmetic never fails: a result that overflows or grows too large is [lost](Self::is_lost), as is all that is
 /// computed from it. Terms keep the order in which they came, so nothing depends on how variables are numbered.
 #[derive(Clone, Debug)]
-pub struct Expr<V> {
+pub(crate) struct Expr<V> {
     /// No atom repeats, and no factor is zero.
     terms: Vec<(Atom<V>, i64)>,
     /// `None` if the expression is lost.
@@ -93,7 +93,7 @@ impl<V: Variable> Expr<V> {
     const LOST: Self = Self { terms: Vec::new(), constant: None };
 
     /// A variable.
-    pub fn var(var: V) -> Self {
+    pub(crate) fn var(var: V) -> Self {
         Self { terms: vec![(Atom::Var(var), 1)], constant: Some(0) }
     }
 
@@ -103,7 +103,7 @@ impl<V: Variable> Expr<V> {
     }
 
     /// An affine expression with these values for its dimensions and symbols.
-    pub fn from_affine(expr: &AffineExpr, dims: &[Self], symbols: &[Self]) -> Self {
+    pub(crate) fn from_affine(expr: &AffineExpr, dims: &[Self], symbols: &[Self]) -> Self {
         match expr {
             AffineExpr::Dim(position) => dims[*position as usize].clone(),
             AffineExpr::Symbol(position) => symbols[*position as usize].clone(),
@@ -122,12 +122,12 @@ impl<V: Variable> Expr<V> {
     }
 
     /// Whether it overflowed or grew too large, so that nothing is known of its value.
-    pub fn is_lost(&self) -> bool {
+    pub(crate) fn is_lost(&self) -> bool {
         self.constant.is_none()
     }
 
     /// The value, if no variable occurs.
-    pub fn as_constant(&self) -> Option<i64> {
+    pub(crate) fn as_constant(&self) -> Option<i64> {
         self.constant.filter(|_| self.terms.is_empty())
     }
 
@@ -212,7 +212,7 @@ impl<V: Variable> Expr<V> {
     }
 
     /// The quotient, rounded down.
-    pub fn floor_div(&self, divisor: impl Into<Self>) -> Self {
+    pub(crate) fn floor_div(&self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
         let Some(constant) = self.constant.filter(|_| !divisor.is_lost()) else { return Self::LOST };
         let Some(divisor @ 1..) = divisor.as_constant() else {
@@ -239,7 +239,7 @@ impl<V: Variable> Expr<V> {
     }
 
     /// The quotient, rounded up.
-    pub fn ceil_div(&self, divisor: impl Into<Self>) -> Self {
+    pub(crate) fn ceil_div(&self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
         match divisor.as_constant() {
             Some(divisor @ 1..) => (self + (divisor - 1)).floor_div(divisor),
@@ -248,13 +248,13 @@ impl<V: Variable> Expr<V> {
     }
 
     /// The remainder of [`floor_div`](Self::floor_div).
-    pub fn modulo(&self, divisor: impl Into<Self>) -> Self {
+    pub(crate) fn modulo(&self, divisor: impl Into<Self>) -> Self {
         let divisor = divisor.into();
         self - self.floor_div(&divisor) * divisor
     }
 
     /// The lesser of the two.
-    pub fn min(self, other: Self) -> Self {
+    pub(crate) fn min(self, other: Self) -> Self {
         match (&self - &other).as_constant() {
             Some(..=0) => self,
             Some(_) => other,
@@ -264,12 +264,12 @@ impl<V: Variable> Expr<V> {
     }
 
     /// The greater of the two.
-    pub fn max(self, other: Self) -> Self {
+    pub(crate) fn max(self, other: Self) -> Self {
         -(-self).min(-other)
     }
 
     /// Replaces each variable.
-    pub fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Expr<W> {
+    pub(crate) fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Expr<W> {
         self.rebuild(value, &|dividend, divisor| dividend.floor_div(divisor))
     }
 
@@ -307,17 +307,17 @@ impl<V: Variable> Expr<V> {
     }
 
     /// `self == other`
-    pub fn equals(&self, other: impl Into<Self>) -> Constraint<V> {
+    pub(crate) fn equals(&self, other: impl Into<Self>) -> Constraint<V> {
         Constraint { expr: self - other, is_equality: true }
     }
 
     /// `self >= other`
-    pub fn at_least(&self, other: impl Into<Self>) -> Constraint<V> {
+    pub(crate) fn at_least(&self, other: impl Into<Self>) -> Constraint<V> {
         Constraint { expr: self - other, is_equality: false }
     }
 
     /// `self < other`
-    pub fn below(&self, other: impl Into<Self>) -> Constraint<V> {
+    pub(crate) fn below(&self, other: impl Into<Self>) -> Constraint<V> {
         (other.into() - 1).at_least(self)
     }
 }

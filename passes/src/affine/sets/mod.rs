@@ -1,27 +1,18 @@
 //! Sets of integer points, over variables of any type.
 //!
 //! Dimensions and symbols are both just variables, and a map is a list of [`Expr`]s.
-//!
-//! ```
-//! use ptxir_passes::affine::sets::{Emptiness, Expr, Set};
-//!
-//! let (i, n) = (Expr::var('i'), Expr::var('n'));
-//! let trips = Set::from_iter([i.at_least(0), i.below(&n), n.below(9)]);
-//! assert_eq!(trips.with([(&i * 2).equals(&n * 2 - 1)]).emptiness(), Emptiness::Empty);
-//! assert_eq!(trips.highest(&i), Some(7));
-//! assert_eq!(trips.simplify(&(&n * 8 + &i).modulo(8)), i);
-//! ```
 
 mod expr;
 mod flatten;
 mod omega;
+#[cfg(test)]
+mod tests;
 
-pub(crate) use expr::Atom;
-pub use expr::Expr;
+pub(crate) use expr::{Atom, Expr};
 use omega::Budget;
 
 /// What may name a variable.
-pub trait Variable: Copy + PartialEq {}
+pub(crate) trait Variable: Copy + PartialEq {}
 
 impl<V: Copy + PartialEq> Variable for V {}
 
@@ -31,7 +22,7 @@ fn gcd(a: i64, b: i64) -> i64 {
 
 /// `expr == 0` or `expr >= 0`. [`Expr::equals`], [`Expr::at_least`] and [`Expr::below`] make one.
 #[derive(Clone, Debug)]
-pub struct Constraint<V> {
+pub(crate) struct Constraint<V> {
     pub(crate) expr: Expr<V>,
     pub(crate) is_equality: bool,
 }
@@ -44,19 +35,19 @@ impl<V: Variable> PartialEq for Constraint<V> {
 
 impl<V: Variable> Constraint<V> {
     /// The ways in which it can fail.
-    pub fn negation(&self) -> impl Iterator<Item = Self> + use<V> {
+    pub(crate) fn negation(&self) -> impl Iterator<Item = Self> + use<V> {
         [self.expr.below(0)].into_iter().chain(self.is_equality.then(|| self.expr.at_least(1)))
     }
 
     /// Replaces each variable.
-    pub fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Constraint<W> {
+    pub(crate) fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Constraint<W> {
         Constraint { expr: self.expr.substitute(value), is_equality: self.is_equality }
     }
 }
 
 /// Whether a set has a point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Emptiness {
+pub(crate) enum Emptiness {
     /// It has none.
     Empty,
     /// It has one.
@@ -67,7 +58,7 @@ pub enum Emptiness {
 
 /// The integer points that meet all of some constraints, and at least one constraint of each of some clauses.
 #[derive(Clone, Debug)]
-pub struct Set<V> {
+pub(crate) struct Set<V> {
     constraints: Vec<Constraint<V>>,
     clauses: Vec<Vec<Constraint<V>>>,
 }
@@ -94,19 +85,19 @@ impl<V> Extend<Constraint<V>> for Set<V> {
 impl<V: Variable> Set<V> {
     /// The points that also meet these constraints.
     #[must_use]
-    pub fn with(&self, constraints: impl IntoIterator<Item = Constraint<V>>) -> Self {
+    pub(crate) fn with(&self, constraints: impl IntoIterator<Item = Constraint<V>>) -> Self {
         let mut narrowed = self.clone();
         narrowed.extend(constraints);
         narrowed
     }
 
     /// Removes the points that meet all of these constraints.
-    pub fn exclude(&mut self, constraints: &[Constraint<V>]) {
+    pub(crate) fn exclude(&mut self, constraints: &[Constraint<V>]) {
         self.clauses.push(constraints.iter().flat_map(Constraint::negation).collect());
     }
 
     /// Removes the points that are not in `other`.
-    pub fn intersect(&mut self, other: Self) {
+    pub(crate) fn intersect(&mut self, other: Self) {
         self.constraints.extend(other.constraints);
         for clause in other.clauses {
             if !self.clauses.contains(&clause) {
@@ -116,28 +107,28 @@ impl<V: Variable> Set<V> {
     }
 
     /// The points whose image under a map is in this set.
-    pub fn preimage<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Set<W> {
+    pub(crate) fn preimage<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Set<W> {
         let all = |constraints: &Vec<Constraint<V>>| constraints.iter().map(|each| each.substitute(value)).collect();
         Set { constraints: all(&self.constraints), clauses: self.clauses.iter().map(all).collect() }
     }
 
     /// Whether there is a point. The test is exact unless it says [`Emptiness::Unknown`].
-    pub fn emptiness(&self) -> Emptiness {
+    pub(crate) fn emptiness(&self) -> Emptiness {
         flatten::emptiness(self, &[], &mut Budget::default())
     }
 
     /// Whether it is proved that no point meets all of these constraints.
-    pub fn rules_out(&self, constraints: &[Constraint<V>]) -> bool {
+    pub(crate) fn rules_out(&self, constraints: &[Constraint<V>]) -> bool {
         flatten::emptiness(self, constraints, &mut Budget::default()) == Emptiness::Empty
     }
 
     /// Whether it is proved that every point meets the constraint.
-    pub fn implies(&self, constraint: &Constraint<V>) -> bool {
+    pub(crate) fn implies(&self, constraint: &Constraint<V>) -> bool {
         constraint.negation().all(|failure| self.rules_out(&[failure]))
     }
 
     /// A number within 2^40 of zero that `expr` is never below: the greatest, unless a test is undecided.
-    pub fn lowest(&self, expr: &Expr<V>) -> Option<i64> {
+    pub(crate) fn lowest(&self, expr: &Expr<V>) -> Option<i64> {
         const FAR: i64 = 1 << 40;
         if let Some(constant) = expr.as_constant() {
             return Some(constant);
@@ -164,12 +155,12 @@ impl<V: Variable> Set<V> {
     }
 
     /// A number that `expr` is never above, as [`lowest`](Self::lowest) finds one.
-    pub fn highest(&self, expr: &Expr<V>) -> Option<i64> {
+    pub(crate) fn highest(&self, expr: &Expr<V>) -> Option<i64> {
         self.lowest(&-expr.clone()).map(|lowest| -lowest)
     }
 
     /// An expression that equals `expr` at every point, without the quotients and remainders that the bounds decide.
-    pub fn simplify(&self, expr: &Expr<V>) -> Expr<V> {
+    pub(crate) fn simplify(&self, expr: &Expr<V>) -> Expr<V> {
         expr.rebuild(&Expr::var, &|dividend, divisor| self.quotient(dividend, divisor))
     }
 

@@ -21,7 +21,8 @@ pub(super) struct Summary {
 pub(super) fn analyse(ir: &Ir, root: Op) -> Aliases {
     let is_function = |op| ir.interface::<Callable>(op).is_some();
     let table = ir.has_trait(root, Trait::SymbolTable).then_some(root);
-    let mut aliases = Aliases { table, ..Aliases::default() };
+    let (summaries, open, called, overlaps) = Default::default();
+    let mut aliases = Aliases { summaries, open, called, overlaps, table };
     let functions: Vec<Op> = ir.walk_pruned(root, |op| !is_function(op)).filter(|&op| is_function(op)).collect();
     let has_hidden_callers = |&function: &Op| match ir.visibility(function) {
         Visibility::Public => false,

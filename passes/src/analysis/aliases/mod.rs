@@ -38,7 +38,7 @@ pub(crate) struct Touch {
 ///
 /// Code outside the IR is assumed to give a public function buffers that overlap neither each other nor a global.
 /// Calls inside the IR are followed. It stays correct while edits add no call, and keep what each call is given.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Aliases {
     summaries: FxHashMap<Attr, calls::Summary>,
     /// Functions with a caller that cannot be seen.
@@ -57,6 +57,19 @@ impl Aliases {
     }
 
     /// Whether two memrefs of one function may be, or be views of, one buffer.
+    ///
+    /// ```
+    /// # use ptxir_passes::analysis::Aliases;
+    /// let (ir, module) = ptxir_parser::load(&ptxir_dialects::context(), "example", "
+    ///     func.func @pick(%a: memref<4xf32>, %b: memref<4xf32>, %c: i1) {
+    ///       %either = arith.select %c, %a, %b : memref<4xf32>
+    ///       return
+    ///     }").unwrap();
+    /// let select = ir.walk(module).find(|&op| ir.name(op) == "arith.select").unwrap();
+    /// let (a, b, either) = (ir.operands(select)[1], ir.operands(select)[2], ir.result(select, 0));
+    /// let aliases = Aliases::new(&ir, module);
+    /// assert!(aliases.may_alias(&ir, a, either) && !aliases.may_alias(&ir, a, b));
+    /// ```
     pub fn may_alias(&self, ir: &Ir, a: Value, b: Value) -> bool {
         self.may_meet(ir, &self.sources(ir, a), &self.sources(ir, b))
     }

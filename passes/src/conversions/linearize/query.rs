@@ -42,6 +42,7 @@ pub struct GraphOrder {
 
 /// What a range starts after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Predecessor {
     /// The end of the loop before it at its level.
     Sibling(End),

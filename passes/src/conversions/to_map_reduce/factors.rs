@@ -4,10 +4,10 @@
 //! sizes `B` and `T`, and then the reshape does nothing.
 
 use ptxir_core::affine::{AffineExpr, AffineMap};
-use ptxir_core::{Block, Builder, DYNAMIC, InsertPoint, Ir, Op, Type, Value, View};
+use ptxir_core::{Block, Builder, DYNAMIC, InsertPoint, Ir, Op, Value, View};
 use ptxir_dialects::affine;
 use ptxir_dialects::arith::{self, AddI, MulI};
-use ptxir_dialects::tensor::{Extent, LoopIndex, MapReduce, MapReduceDescription, Reshape, Slot};
+use ptxir_dialects::tensor::{Extent, LoopIndex, MapReduce, Reshape, Slot};
 use rustc_hash::FxHashMap;
 
 use super::reshape::reshape;
@@ -72,7 +72,7 @@ impl Factors {
     }
 
     fn rebuild(&self, b: &mut Builder, op: MapReduce) {
-        let (old, loops) = (op.description(b), op.loops(b));
+        let (mut description, loops) = (op.description(b), op.loops(b));
         let starts: Vec<usize> = (0..=loops.len()).map(|dim| self.of_all(&loops[..dim]).len()).collect();
         let first_dims: Vec<AffineExpr> = starts.iter().map(|&start| AffineExpr::Dim(start as u32)).collect();
         let moved = |map: &AffineMap| {
@@ -82,29 +82,22 @@ impl Factors {
             });
             AffineMap::new(starts[map.dims()], 0, indices)
         };
-        let mut read = |slot: &Slot| {
+        for slot in description.inits.iter_mut().chain(&mut description.inputs).chain(&mut description.extras) {
             let own = extents_of_slot(b, slot, &loops);
             let (extents, original) = (self.of_all(&own), viewed(b, slot.source));
-            let source = match original.is_some() || extents != own {
-                true => reshape(b, original.unwrap_or(slot.source), &extents),
-                false => slot.source,
-            };
-            Slot { source, map: moved(&slot.map) }
-        };
-        let [inits, inputs, extras] =
-            [&old.inits, &old.inputs, &old.extras].map(|slots| slots.iter().map(&mut read).collect());
-
+            if original.is_some() || extents != own {
+                slot.source = reshape(b, original.unwrap_or(slot.source), &extents);
+            }
+            slot.map = moved(&slot.map);
+        }
         let shapes: Vec<Vec<Extent>> = op.results(b).filter_map(|result| Extent::of(b, result)).collect();
-        let result = |((ty, map), shape): (&(Type, AffineMap), &Vec<Extent>)| {
-            (tensor_type(b, &self.of_all(shape), ty.element_or_self(b)), moved(map))
-        };
-        let results = old.results.iter().zip(&shapes).map(result).collect();
-        let (mut parallel, sizes) = Extent::split(&self.of_all(&loops));
-        let reduction = parallel.split_off(starts[old.parallel.len()]);
-        let new = MapReduce::create(
-            b,
-            &MapReduceDescription { parallel, reduction, sizes, inits, inputs, extras, results, ..old },
-        );
+        for ((ty, map), shape) in description.results.iter_mut().zip(&shapes) {
+            (*ty, *map) = (tensor_type(b, &self.of_all(shape), ty.element_or_self(b)), moved(map));
+        }
+        let first_reduction = starts[description.parallel.len()];
+        (description.parallel, description.sizes) = Extent::split(&self.of_all(&loops));
+        description.reduction = description.parallel.split_off(first_reduction);
+        let new = MapReduce::create(b, &description);
         for (from, to) in b.regions(op).to_vec().into_iter().zip(b.regions(new).to_vec()) {
             let Some((from, to)) = b.entry_block(from).zip(b.entry_block(to)) else { continue };
             for (old, new) in b.arguments(from).to_vec().into_iter().zip(b.arguments(to).to_vec()) {

@@ -90,7 +90,7 @@ impl Explorer {
                 return self.parallel_nest(ir, op);
             }
             // The source may have kept that value in memory, so its position would mean nothing to a user.
-            Some(Parallelism::Sequential(Obstacle::Other(reason))) if reason.starts_with("iter_args") => {
+            Some(Parallelism::Sequential(Obstacle::Carried(_))) => {
                 "each trip needs a value from the one before, and that is no reduction".into()
             }
             Some(Parallelism::Sequential(obstacle)) => obstacle,

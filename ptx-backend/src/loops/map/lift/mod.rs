@@ -265,8 +265,8 @@ impl Lifter<'_> {
         let slots: Vec<Slot> =
             loads.chain(scalars.iter().map(|&scalar| Slot::uniform(mapping.value(scalar), point.axes.len()))).collect();
         let extents: Vec<i64> = point.axes.iter().map(|axis| axis.extent).collect();
-        let mut description =
-            MapReduceDescription { sizes: parameters[point.inputs.len()..].to_vec(), ..Default::default() };
+        let mut description = MapReduceDescription::default();
+        description.sizes = parameters[point.inputs.len()..].to_vec();
         match *ending {
             Ending::Stores(ref results) => {
                 (description.parallel, description.extras, description.results) = (extents, slots, results.clone())

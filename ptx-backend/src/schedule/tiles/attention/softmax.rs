@@ -7,7 +7,7 @@ use ptxir_dialects::arith::{
     self, AddF, AndI, CmpF, DivF, FloatPredicate, MaxNumF, MaximumF, MulF, Select, SubF, XOrI,
 };
 use ptxir_dialects::math::{Exp, Fma};
-use ptxir_dialects::ptx::{Approx, ApproxFn, butterfly};
+use ptxir_dialects::ptx::{Approx, ApproxFn, ShflSync};
 
 use super::expand::RowFold;
 use super::{Attention, Role, Scaling};
@@ -83,7 +83,7 @@ impl<'a> Softmax<'a> {
         (0..LANE_BITS).filter(|bit| bits >> bit & 1 == 1).fold(value, |own, bit| {
             let (ty, b) = (code.b.ty(own), &mut code.b);
             let others: Vec<Value> =
-                words::split(b, own).into_iter().map(|word| butterfly(b, word, 1 << bit)).collect();
+                words::split(b, own).into_iter().map(|word| ShflSync::butterfly(b, word, 1 << bit)).collect();
             let other = words::join(b, &others, ty);
             merge(code, own, other)
         })

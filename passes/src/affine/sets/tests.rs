@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 use ptxir_core::affine::AffineExpr;
-use ptxir_passes::affine::sets::{Emptiness, Expr, Set};
+
+use super::{Emptiness, Expr, Set};
 
 const REACH: i64 = 4;
 
@@ -27,7 +28,7 @@ fn value_at(expr: &Expr<usize>, point: &[i64; 3]) -> Option<i64> {
 #[test]
 fn emptiness_bounds_and_simplification_match_enumeration() {
     let (vars, side) = ([0, 1, 2].map(Expr::var), || -REACH..=REACH);
-    let (mut empty, mut unknown, seeds) = (0, 0, crate::seeds(400));
+    let (mut empty, mut unknown, seeds) = (0, 0, 0..400_u64);
     for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);
         let mut set: Set<usize> = vars.iter().flat_map(|var| [var.at_least(-REACH), var.below(REACH + 1)]).collect();
@@ -64,8 +65,16 @@ fn emptiness_bounds_and_simplification_match_enumeration() {
         assert!(set.highest(&vars[0]).unwrap() >= points.iter().map(|point| point[0]).max().unwrap(), "seed {seed}");
     }
     let count = seeds.end - seeds.start;
-    println!("{count} sets, {empty} empty, {unknown} undecided");
     assert!(empty > count / 10 && unknown <= count / 50, "{empty} are empty and {unknown} undecided");
+}
+
+#[test]
+fn bounds_decide_emptiness_and_remainders() {
+    let (i, n) = (Expr::var('i'), Expr::var('n'));
+    let trips = Set::from_iter([i.at_least(0), i.below(&n), n.below(9)]);
+    assert_eq!(trips.with([(&i * 2).equals(&n * 2 - 1)]).emptiness(), Emptiness::Empty);
+    assert_eq!(trips.highest(&i), Some(7));
+    assert_eq!(trips.simplify(&(&n * 8 + &i).modulo(8)), i);
 }
 
 #[test]
