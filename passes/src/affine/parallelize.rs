@@ -11,7 +11,7 @@ use super::dependence::{Dependences, Obstacle, describe, require};
 use super::index::{Index, to_map};
 use super::range::Range;
 use super::reduction::{Accumulator, Parallelism, Reduction};
-use crate::map_reduce::{drop_promises, has_identities};
+use crate::utils::monoid::{self, drop_promises, has_identities};
 use crate::{Pass, pass};
 
 pass! {
@@ -84,14 +84,8 @@ impl AffineParallelize {
 fn convert(ir: &mut Ir, op: For, range: &Range, reductions: &[Reduction]) -> Parallel {
     let (block, inits, b) = (op.block(ir), op.inits(ir).to_vec(), &mut Builder::before(ir, op));
     for (reduction, argument) in reductions.iter().zip(op.iter_args(b).to_vec()) {
-        let ty = b.ty(argument);
-        // Adding -0.0 changes nothing, so it folds away.
-        let identity = if reduction.kind == AtomicKind::AddF {
-            Some(arith::float(b, ty, -0.0))
-        } else {
-            reduction.kind.identity(b, ty)
-        };
-        b.replace_uses(argument, identity.expect("the type was checked"));
+        let identity = arith::Constant::emit(b, monoid::identity(b, reduction.kind, b.ty(argument)));
+        b.replace_uses(argument, identity);
         reduction.updates.iter().for_each(|&update| drop_promises(b, update));
     }
     b.erase_arguments(block, |position| position > 0);

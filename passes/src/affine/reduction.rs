@@ -2,13 +2,14 @@
 
 use ptxir_core::{Ir, Op, Trait, Use, Value, View};
 use ptxir_dialects::affine::{self, For};
-use ptxir_dialects::arith::{self, AtomicKind, CmpI, IntPredicate, Select};
-use ptxir_dialects::{math, scf};
+use ptxir_dialects::arith::{AtomicKind, CmpI, IntPredicate, Select};
+use ptxir_dialects::scf;
 
 use super::access::Access;
 use super::dependence::{Dependences, Obstacle, later_trip, pairs};
 use super::place::{loaded_from, stored};
 use crate::analysis::slots::region_slots;
+use crate::utils::monoid;
 
 /// In which orders the trips of a loop can run.
 #[derive(Clone, Debug)]
@@ -160,7 +161,8 @@ impl Chain {
                         .then_some(())?;
                     continue;
                 }
-                None if is_alone => fold_kind(ir, op, used.index)?,
+                None if is_alone && ir.is::<Select>(op) && used.index > 0 => extremum(ir, op)?,
+                None if is_alone => monoid::folding_into(ir, op, used.index)?,
                 _ => return None,
             };
             chain.kinds.push(kind);
@@ -183,21 +185,6 @@ fn handed_on(ir: &Ir, used: Use) -> Option<(Vec<Value>, Vec<Value>)> {
     let slot =
         region_slots(ir, is_structured.then_some(owner)?).into_iter().find(|slot| slot.sources.contains(&used))?;
     Some((slot.targets.to_vec(), slot.sources.iter().map(|source| ir.operands(source.user)[source.index]).collect()))
-}
-
-/// The operation by which an op folds its other operands into operand number `position`.
-fn fold_kind(ir: &Ir, op: Op, position: usize) -> Option<AtomicKind> {
-    macro_rules! kinds {
-        ($($name:ident => $kind:ident),*) => { $(if ir.is::<arith::$name>(op) { return Some(AtomicKind::$kind) })* };
-    }
-    kinds!(AddF => AddF, MulF => MulF, MaximumF => MaximumF, MinimumF => MinimumF, MaxNumF => MaxNumF, MinNumF => MinNumF);
-    kinds!(AddI => AddI, MulI => MulI, AndI => AndI, OrI => OrI, XOrI => XOrI);
-    kinds!(MaxSI => MaxS, MinSI => MinS, MaxUI => MaxU, MinUI => MinU);
-    if position == 0 {
-        kinds!(SubF => AddF, SubI => AddI);
-        return None;
-    }
-    if ir.is::<math::Fma>(op) && position == 2 { Some(AtomicKind::AddF) } else { extremum(ir, op) }
 }
 
 /// The kind of a select that picks the lesser or the greater of the two integers that its condition compares.

@@ -2,12 +2,12 @@
 
 use ptxir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use ptxir_core::constraints::AttrClass;
-use ptxir_core::{Attr, Block, Builder, DYNAMIC, InsertPoint, Ir, Mapping, Op, Result, Type, Value};
+use ptxir_core::{Attr, Block, Builder, InsertPoint, Ir, Mapping, Op, Result, Type, Value};
 use ptxir_dialects::linalg::{self, Generic, IteratorType};
 use ptxir_dialects::tensor::{Empty, Extent, Extract, LoopIndex, MapReduce, Slot, inverse_map};
 use ptxir_dialects::{affine, arith};
 
-use crate::map_reduce::yielded;
+use crate::map_reduce::{indexed_extents, yielded};
 use crate::{Pass, pass};
 
 pass! {
@@ -76,7 +76,7 @@ fn fold(b: &mut Builder, op: MapReduce, loops: &[Extent], parallel: &[Extent]) -
 
 /// Moves the element at each loop point of `source` to the cell that `map` gives it.
 fn rearrange(b: &mut Builder, source: Value, ty: Type, map: &AffineMap, loops: &[Extent]) -> Value {
-    let cells = result_extents(b, ty, map, loops);
+    let cells = indexed_extents(b, ty, map, loops);
     match inverse_map(map, &Extent::split(loops).0, &Extent::split(&cells).0) {
         Some(map) => copy(b, Slot { source, map }, ty, &cells),
         // Only a result without cells has no inverse.
@@ -90,16 +90,8 @@ fn copy(b: &mut Builder, slot: Slot, ty: Type, loops: &[Extent]) -> Value {
     generic(b, loops, loops.len(), &[slot], vec![output], None)[0]
 }
 
-fn result_extents(ir: &Ir, ty: Type, map: &AffineMap, loops: &[Extent]) -> Vec<Extent> {
-    let extent = |(&extent, index): (&i64, &AffineExpr)| match index.as_dim() {
-        Some(dim) if extent == DYNAMIC => loops[dim],
-        _ => Extent::Fixed(extent),
-    };
-    ty.shape(ir).unwrap_or(&[]).iter().zip(map.results()).map(extent).collect()
-}
-
 fn empty_result(b: &mut Builder, ty: Type, map: &AffineMap, loops: &[Extent]) -> Value {
-    let (_, sizes) = Extent::split(&result_extents(b, ty, map, loops));
+    let (_, sizes) = Extent::split(&indexed_extents(b, ty, map, loops));
     Empty::emit(b, &sizes, ty)
 }
 

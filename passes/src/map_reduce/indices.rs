@@ -8,6 +8,7 @@ use ptxir_dialects::arith::{self, *};
 use ptxir_dialects::tensor::{Extent, Extract, LoopIndex};
 
 use super::body::{Body, Coordinate, DIVISION_LIMIT};
+use super::comparison;
 
 impl Body {
     pub(super) fn as_affine(&self, ir: &Ir, value: Value) -> Option<IndexExpr> {
@@ -104,29 +105,8 @@ impl Body {
 
     /// The outcome of a comparison, if it is the same at every point.
     fn settle(&self, ir: &Ir, compare: CmpI) -> Option<bool> {
-        use IntPredicate::*;
         let (lhs, rhs) = (self.as_affine(ir, compare.lhs(ir))?, self.as_affine(ir, compare.rhs(ir))?);
-        let predicate = compare.predicate(ir);
-        if matches!(predicate, Ult | Ule | Ugt | Uge) && (*lhs.range().start() < 0 || *rhs.range().start() < 0) {
-            return None;
-        }
-        let (low, high) = (lhs - &rhs).range().into_inner();
-        let mut outcomes = (low.signum()..=high.signum()).map(|sign| holds(predicate, sign.cmp(&0)));
-        let first = outcomes.next()?;
-        outcomes.all(|outcome| outcome == first).then_some(first)
-    }
-}
-
-/// Whether two integers that are so ordered, in the predicate's signedness, meet it.
-pub(crate) fn holds(predicate: IntPredicate, order: std::cmp::Ordering) -> bool {
-    use IntPredicate::*;
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Slt | Ult => order.is_lt(),
-        Sle | Ule => order.is_le(),
-        Sgt | Ugt => order.is_gt(),
-        _ => order.is_ge(),
+        comparison::settle(compare.predicate(ir), [lhs.range(), rhs.range()], (lhs - &rhs).range())
     }
 }
 

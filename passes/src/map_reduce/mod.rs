@@ -4,18 +4,19 @@
 //! the end is left out when it is put together again.
 
 mod body;
+pub(crate) mod comparison;
 mod draft;
 mod indices;
-mod monoid;
 mod prune;
+mod updates;
 
 pub(crate) use body::{Body, Coordinate};
 pub(crate) use draft::{Accumulator, Draft, Fold, MergeArguments, Output};
-pub(crate) use indices::holds;
-pub(crate) use monoid::{Monoid, Updates, drop_promises, has_identities};
+use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::{Block, Builder, DYNAMIC, Ir, Location, Op, Trait, Type, Value, View};
 use ptxir_dialects::cf::Assert;
-use ptxir_dialects::tensor::{self, MapReduce};
+use ptxir_dialects::tensor::{self, Extent, MapReduce};
+pub(crate) use updates::Updates;
 
 /// The most cells in a tensor, or points in an op. Index arithmetic cannot overflow below it.
 pub(crate) const POINT_LIMIT: i64 = 1 << 52;
@@ -67,6 +68,27 @@ pub(crate) fn editable(ir: &Ir, op: Op) -> Option<MapReduce> {
     let has_points = (1..=POINT_LIMIT).contains(&fixed_points(&op.extents(ir)));
     let reads_numbers = ir.operands(op).iter().all(|&source| is_readable(ir, ir.ty(source)));
     (has_points && reads_numbers && holds_only_scalar_code(ir, op)).then_some(op)
+}
+
+/// Whether the op only moves the elements of one tensor to its one result.
+pub(crate) fn is_copy(ir: &Ir, op: MapReduce) -> bool {
+    let post = op.post_block(ir);
+    let hands_on = ir.first_op(post) == ir.last_op(post) && yielded(ir, post) == ir.arguments(post);
+    op.is_pointwise(ir) && op.sources(ir).len() == 1 && hands_on
+}
+
+/// Whether the op is a copy that leaves each element in its cell.
+pub(crate) fn is_plain_copy(ir: &Ir, op: MapReduce) -> bool {
+    is_copy(ir, op) && op.slot_map_attrs(ir) == op.result_map_attrs(ir)
+}
+
+/// The extents of a tensor of this type that `map` indexes from these loops.
+pub(crate) fn indexed_extents(ir: &Ir, ty: Type, map: &AffineMap, loops: &[Extent]) -> Vec<Extent> {
+    let extent = |(&extent, index): (&i64, &AffineExpr)| match index.as_dim() {
+        Some(dim) if extent == DYNAMIC => loops[dim],
+        _ => Extent::Fixed(extent),
+    };
+    ty.shape(ir).unwrap_or(&[]).iter().zip(map.results()).map(extent).collect()
 }
 
 /// What the block's terminator hands on.

@@ -5,6 +5,7 @@
 
 mod access;
 mod buffers;
+pub(crate) mod monoid;
 mod names;
 mod outline;
 mod roots;

@@ -2,13 +2,14 @@
 
 use ptxir_core::affine::AffineMap;
 use ptxir_core::{Builder, Type, Value};
-use ptxir_dialects::arith::{self, DivF, ExtF, IndexCast, SubF, TruncF};
+use ptxir_dialects::arith::{self, AtomicKind, DivF, ExtF, IndexCast, SubF, TruncF};
 use ptxir_dialects::linalg::Softmax;
 use ptxir_dialects::math::Exp;
 use ptxir_dialects::tensor::{Extent, Gather, Slot};
 
-use super::{extents, generate, tensor_type};
-use crate::map_reduce::{Accumulator, Body, Coordinate, Draft, Fold, Monoid, Output, set_yielded, shape};
+use super::generate::{extents, generate, tensor_type};
+use crate::map_reduce::{Accumulator, Body, Coordinate, Draft, Fold, Output, set_yielded, shape};
+use crate::utils::monoid;
 
 pub(super) fn gather(b: &mut Builder, op: Gather, to: &[Extent]) -> Value {
     let (source, indices, dims) = (op.source(b), op.indices(b), op.gather_dims(b).to_vec());
@@ -40,13 +41,13 @@ pub(super) fn softmax(b: &mut Builder, op: Softmax) -> Option<Value> {
         let x = body.read(b, input, cell);
         if wide == element { x } else { ExtF::emit(b, x, wide) }
     });
-    let largest = reduce(b, widened, axis, Monoid::MaxNumF);
+    let largest = reduce(b, widened, axis, AtomicKind::MaxNumF);
     let powers = generate(b, &shape, wide, |body, b, cell| {
         let (x, largest) = (body.read(b, widened, cell), body.read(b, largest, &row(cell)));
         let shifted = SubF::emit(b, x, largest);
         Exp::emit(b, shifted)
     });
-    let total = reduce(b, powers, axis, Monoid::AddF);
+    let total = reduce(b, powers, axis, AtomicKind::AddF);
     Some(generate(b, &shape, element, |body, b, cell| {
         let (power, total) = (body.read(b, powers, cell), body.read(b, total, &row(cell)));
         let share = DivF::emit(b, power, total);
@@ -55,7 +56,7 @@ pub(super) fn softmax(b: &mut Builder, op: Softmax) -> Option<Value> {
 }
 
 /// Folds one axis away.
-fn reduce(b: &mut Builder, source: Value, axis: usize, monoid: Monoid) -> Value {
+fn reduce(b: &mut Builder, source: Value, axis: usize, monoid: AtomicKind) -> Value {
     let (mut loops, ty) = (extents(b, source), b.ty(source).element_or_self(b));
     loops[axis..].rotate_left(1);
     let rows = &loops[..loops.len() - 1];
@@ -65,11 +66,11 @@ fn reduce(b: &mut Builder, source: Value, axis: usize, monoid: Monoid) -> Value 
     cell[axis..].rotate_right(1);
     let inside = &mut b.inside(combine.block);
     let x = combine.read(inside, source, &cell);
-    let next = monoid.emit(inside, in_combine, x);
+    let next = monoid.combine(inside, in_combine, x);
     set_yielded(b, combine.block, &[next]);
     set_yielded(b, draft.post.block, &[in_post]);
 
-    let identity = arith::Constant::emit(b, monoid.identity(b, ty));
+    let identity = arith::Constant::emit(b, monoid::identity(b, monoid, ty));
     let accumulator = Accumulator { init: Slot::uniform(identity, rows.len()), in_combine, in_post, in_merge: None };
     draft.fold = Some(Fold { combine, merge: None, accumulators: vec![accumulator] });
     draft.outputs = vec![Output { ty: tensor_type(b, rows, ty), map: AffineMap::identity(rows.len()), replaces: None }];

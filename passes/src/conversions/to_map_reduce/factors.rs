@@ -4,16 +4,16 @@
 //! sizes `B` and `T`, and then the reshape does nothing.
 
 use ptxir_core::affine::{AffineExpr, AffineMap};
-use ptxir_core::{Block, Builder, DYNAMIC, InsertPoint, Ir, Op, Value, View};
+use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Value, View};
 use ptxir_dialects::affine;
 use ptxir_dialects::arith::{self, AddI, MulI};
 use ptxir_dialects::tensor::{Extent, LoopIndex, MapReduce, Reshape, Slot};
 use rustc_hash::FxHashMap;
 
+use super::generate::tensor_type;
 use super::reshape::reshape;
 use super::sizes::Sizes;
-use super::tensor_type;
-use crate::map_reduce::shape;
+use crate::map_reduce::{indexed_extents, is_plain_copy};
 
 /// The axes that stand for one of each size.
 struct Factors(FxHashMap<Value, Vec<Extent>>);
@@ -23,7 +23,7 @@ pub(super) fn split_merged_axes(ir: &mut Ir, block: Block, sizes: &Sizes) {
     let mut factors = Factors(FxHashMap::default());
     for &op in &ops {
         for slot in op.extras(ir) {
-            let Some(from) = viewed(ir, slot.source).and_then(|source| Extent::of(ir, source)) else { continue };
+            let Some(from) = first_viewed(ir, slot.source).and_then(|source| Extent::of(ir, source)) else { continue };
             let to = extents_of_slot(ir, &slot, &op.loops(ir));
             for (size, found) in [sizes.factors(ir, &to, &from), sizes.factors(ir, &from, &to)].concat() {
                 factors.0.entry(size).or_insert(found);
@@ -36,14 +36,9 @@ pub(super) fn split_merged_axes(ir: &mut Ir, block: Block, sizes: &Sizes) {
 }
 
 /// The first tensor in a chain of views and of the copies that give them their sizes.
-fn viewed(ir: &Ir, view: Value) -> Option<Value> {
-    let is_view = |copy: &MapReduce| {
-        let is_bare = ir.ops(copy.post_block(ir)).nth(1).is_none() && copy.is_pointwise(ir);
-        is_bare
-            && copy.sources(ir).len() == 1
-            && copy.slot_map_attrs(ir) == copy.result_map_attrs(ir)
-            && ir.ty(copy.sources(ir)[0]) == ir.ty(ir.result(*copy, 0))
-    };
+fn first_viewed(ir: &Ir, view: Value) -> Option<Value> {
+    let is_view =
+        |&copy: &MapReduce| is_plain_copy(ir, copy) && ir.ty(copy.sources(ir)[0]) == ir.ty(ir.result(copy, 0));
     let step = |&value: &Value| {
         let view = ir.producer::<MapReduce>(value).filter(is_view).map_or(value, |copy| copy.sources(ir)[0]);
         Some(ir.producer::<Reshape>(view)?.source(ir)).filter(|&source| Extent::of(ir, source).is_some())
@@ -52,11 +47,7 @@ fn viewed(ir: &Ir, view: Value) -> Option<Value> {
 }
 
 fn extents_of_slot(ir: &Ir, slot: &Slot, loops: &[Extent]) -> Vec<Extent> {
-    let extent = |(&extent, index): (&i64, &AffineExpr)| match index.as_dim() {
-        Some(dim) if extent == DYNAMIC => loops[dim],
-        _ => Extent::Fixed(extent),
-    };
-    shape(ir, slot.source).iter().zip(slot.map.results()).map(extent).collect()
+    indexed_extents(ir, ir.ty(slot.source), &slot.map, loops)
 }
 
 impl Factors {
@@ -84,7 +75,7 @@ impl Factors {
         };
         for slot in description.inits.iter_mut().chain(&mut description.inputs).chain(&mut description.extras) {
             let own = extents_of_slot(b, slot, &loops);
-            let (extents, original) = (self.of_all(&own), viewed(b, slot.source));
+            let (extents, original) = (self.of_all(&own), first_viewed(b, slot.source));
             if original.is_some() || extents != own {
                 slot.source = reshape(b, original.unwrap_or(slot.source), &extents);
             }

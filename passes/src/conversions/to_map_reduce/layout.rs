@@ -1,13 +1,13 @@
 //! The `tensor` ops that move elements without computing on them.
 
 use ptxir_core::affine::AffineExpr;
-use ptxir_core::{Builder, DYNAMIC, Ir, Op, Type, Value, View};
+use ptxir_core::{Builder, Ir, Op, Type, Value, View};
 use ptxir_dialects::arith;
 use ptxir_dialects::tensor::*;
 
+use super::generate::{extents, generate, read_captures};
 use super::guards::{Guard, Pieces, Span};
 use super::reshape::reshape;
-use super::{extents, generate, read_captures};
 use crate::map_reduce::{Body, Coordinate, points, shape};
 
 /// The most tensors that one op joins, as each will be a parameter of its kernel.
@@ -96,35 +96,26 @@ fn region_element(body: &mut Body, b: &mut Builder, op: Op, cell: &[Coordinate])
     body.inline(b, block, &indices, &[], captures)[0]
 }
 
-/// The numbers of a list in which [`DYNAMIC`] stands for the next of `values`.
-struct Mixed(Vec<i64>, Vec<Value>);
-
-impl Mixed {
-    fn new(numbers: &[i64], values: &[Value]) -> Self {
-        Self(numbers.to_vec(), values.to_vec())
-    }
-
-    fn read(&self, body: &mut Body, b: &mut Builder) -> Vec<Coordinate> {
-        let mut values = self.1.iter();
-        let mut coordinate = |&number: &i64| {
-            let value = match number {
-                DYNAMIC => body.read(b, *values.next().expect("the op is verified"), &[]),
-                _ => arith::index(b, number),
-            };
-            body.coordinate(b, value)
+/// Numbers from outside the body, as it sees them.
+fn read_all(body: &mut Body, b: &mut Builder, numbers: &[Extent]) -> Vec<Coordinate> {
+    let coordinate = |number: &Extent| {
+        let value = match *number {
+            Extent::Dynamic(value) => body.read(b, value, &[]),
+            Extent::Fixed(number) => arith::index(b, number),
         };
-        self.0.iter().map(&mut coordinate).collect()
-    }
+        body.coordinate(b, value)
+    };
+    numbers.iter().map(coordinate).collect()
 }
 
 fn pad(b: &mut Builder, op: Pad, to: &[Extent], element: Type) -> Value {
-    let (source, low) = (op.source(b), Mixed::new(op.static_low(b), op.low(b)));
+    let (source, low) = (op.source(b), Extent::list(op.static_low(b), op.low(b)));
     generate(b, to, element, |body, b, cell| {
         if points(shape(b, source)) == 0 {
             return region_element(body, b, op.op(), cell);
         }
         let sizes: Vec<Coordinate> = extents(b, source).into_iter().map(|size| body.extent(b, size)).collect();
-        let spans = low.read(body, b).into_iter().zip(sizes).map(|(offset, size)| Span::contiguous(offset, size));
+        let spans = read_all(body, b, &low).into_iter().zip(sizes).map(|(offset, size)| Span::contiguous(offset, size));
         let mut guard = Guard::default();
         let inner: Vec<_> = spans.zip(cell).map(|(span, index)| span.find(body, b, index, &mut guard)).collect();
         guard.choose(b, element, |b, is_inside| match is_inside {
@@ -136,32 +127,32 @@ fn pad(b: &mut Builder, op: Pad, to: &[Extent], element: Type) -> Value {
 
 /// The box that a slicing op takes, of which a rank-reduced tensor has only the `kept` axes.
 struct Slice {
-    offsets: Mixed,
-    strides: Mixed,
+    offsets: Vec<Extent>,
+    strides: Vec<Extent>,
     sizes: Vec<Extent>,
     kept: Vec<usize>,
 }
 
 impl Slice {
-    fn new(ir: &Ir, offsets: Mixed, strides: Mixed, sizes: Mixed, part: &[Extent]) -> Option<Self> {
+    fn new(ir: &Ir, offsets: Vec<Extent>, strides: Vec<Extent>, sizes: Vec<Extent>, part: &[Extent]) -> Option<Self> {
         let settled = |size| match size {
             Extent::Dynamic(size) if let Some(number @ 0..) = ir.constant_int(size) => Extent::Fixed(number),
             _ => size,
         };
-        let sizes: Vec<Extent> = Extent::list(&sizes.0, &sizes.1).into_iter().map(settled).collect();
+        let sizes: Vec<Extent> = sizes.into_iter().map(settled).collect();
         Some(Self { offsets, strides, kept: kept_dims(&Extent::split(&sizes).0, &Extent::split(part).0)?, sizes })
     }
 
     fn spans(&self, body: &mut Body, b: &mut Builder) -> Vec<Span> {
-        let axes = self.offsets.read(body, b).into_iter().zip(self.strides.read(body, b)).zip(&self.sizes);
+        let axes = read_all(body, b, &self.offsets).into_iter().zip(read_all(body, b, &self.strides)).zip(&self.sizes);
         axes.map(|((offset, stride), &size)| Span { offset, stride, size: body.extent(b, size) }).collect()
     }
 }
 
 fn extract_slice(b: &mut Builder, op: ExtractSlice, to: &[Extent], element: Type) -> Option<Value> {
-    let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
-    let strides = Mixed::new(op.static_strides(b), op.strides(b));
-    let sizes = Mixed::new(op.static_sizes(b), op.sizes(b));
+    let offsets = Extent::list(op.static_offsets(b), op.offsets(b));
+    let strides = Extent::list(op.static_strides(b), op.strides(b));
+    let sizes = Extent::list(op.static_sizes(b), op.sizes(b));
     let (source, slice) = (op.source(b), Slice::new(b, offsets, strides, sizes, to)?);
     Some(generate(b, to, element, |body, b, cell| {
         let mut position = vec![Coordinate::from(0); slice.sizes.len()];
@@ -173,24 +164,27 @@ fn extract_slice(b: &mut Builder, op: ExtractSlice, to: &[Extent], element: Type
 
 fn insert_slice(b: &mut Builder, op: InsertSlice) -> Option<Value> {
     let (source, dest) = (op.source(b), op.dest(b));
-    let offsets = Mixed::new(op.static_offsets(b), op.offsets(b));
-    let strides = Mixed::new(op.static_strides(b), op.strides(b));
-    let sizes = Mixed::new(op.static_sizes(b), op.sizes(b));
+    let offsets = Extent::list(op.static_offsets(b), op.offsets(b));
+    let strides = Extent::list(op.static_strides(b), op.strides(b));
+    let sizes = Extent::list(op.static_sizes(b), op.sizes(b));
     let slice = Slice::new(b, offsets, strides, sizes, &extents(b, source))?;
     if slice.sizes.contains(&Extent::Fixed(0)) {
         return Some(dest);
     }
-    let overlaps_itself =
-        slice.strides.0.iter().zip(&slice.sizes).any(|(&stride, &size)| stride == 0 && size != Extent::Fixed(1));
+    let overlaps_itself = slice
+        .strides
+        .iter()
+        .zip(&slice.sizes)
+        .any(|(&stride, &size)| stride == Extent::Fixed(0) && size != Extent::Fixed(1));
     let mut axes = vec![None; slice.sizes.len()];
     slice.kept.iter().enumerate().for_each(|(source_axis, &axis)| axes[axis] = Some(source_axis));
     (!overlaps_itself).then(|| overlay(b, dest, source, &axes, |body, b| slice.spans(body, b)))
 }
 
 fn insert(b: &mut Builder, op: Insert) -> Value {
-    let indices = Mixed::new(&vec![DYNAMIC; op.indices(b).len()], op.indices(b));
-    overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.0.len()], |body, b| {
-        indices.read(body, b).into_iter().map(|index| Span::contiguous(index, 1.into())).collect()
+    let indices = Vec::from_iter(op.indices(b).iter().copied().map(Extent::Dynamic));
+    overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.len()], |body, b| {
+        read_all(body, b, &indices).into_iter().map(|index| Span::contiguous(index, 1.into())).collect()
     })
 }
 

@@ -2,23 +2,24 @@
 
 mod composite;
 mod factors;
+mod generate;
 mod guards;
 mod layout;
 mod reshape;
+mod scalars;
 mod sizes;
 mod structured;
 
-use ptxir_core::affine::{AffineMap, IndexExpr};
-use ptxir_core::{Block, Builder, DYNAMIC, Ir, Mapping, Op, OpState, Result, Trait, Type, Use, Value, View};
+use ptxir_core::{Block, Builder, DYNAMIC, Ir, Op, OpState, Result, Trait, Type, Use, Value, View};
 use ptxir_dialects::arith::{self, Constant};
 use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::linalg::Structured;
 use ptxir_dialects::tensor::{self, Dim, Empty, Extent, Extract, MapReduce};
 
+use self::generate::{extents, generate, generate_all, zeros};
 use self::sizes::Sizes;
 use crate::map_reduce::{
-    Body, Coordinate, Draft, Output, POINT_LIMIT, fixed_points, holds_only_scalar_code, is_readable, is_scalar,
-    is_scalar_code, points, set_yielded, shape,
+    POINT_LIMIT, fixed_points, holds_only_scalar_code, is_readable, is_scalar_code, points, shape,
 };
 use crate::{Pass, dce, pass};
 
@@ -79,7 +80,7 @@ impl Converter {
         for (number, &op) in ops.iter().enumerate() {
             let b = &mut Builder::before(ir, op);
             let values = match is_scalar_code(b, op) && holds_only_scalar_code(b, op) {
-                true => self.takes_scalars.then(|| scalar_op(b, op)).flatten(),
+                true => self.takes_scalars.then(|| scalars::convert(b, op)).flatten(),
                 false => self.tensor_op(b, op),
             };
             match values {
@@ -91,7 +92,7 @@ impl Converter {
             factors::split_merged_axes(ir, block, sizes);
         }
         if self.takes_scalars {
-            compute_returned_scalars(ir, block);
+            scalars::compute_returned(ir, block);
         }
         fill_remaining_splats(ir, block);
     }
@@ -159,74 +160,6 @@ fn cast_operands(ir: &mut Ir, op: Op, types: &[Type]) {
     }
 }
 
-/// The extents of an operand of an op that is being converted.
-fn extents(ir: &Ir, value: Value) -> Vec<Extent> {
-    Extent::of(ir, value).expect("only ops whose operands have known sizes are converted")
-}
-
-fn tensor_type(ir: &Ir, extents: &[Extent], element: Type) -> Type {
-    ir.tensor_type(&Extent::split(extents).0, element)
-}
-
-fn zeros(b: &mut Builder, extents: &[Extent], element: Type) -> Value {
-    let (ty, width) = (tensor_type(b, extents, element), element.byte_width(b).expect("the elements are numbers"));
-    if ty.static_shape(b).is_some() {
-        return Constant::emit(b, b.dense_attr(ty, vec![0; width]));
-    }
-    let zero = zeros(b, &[], element);
-    generate(b, extents, element, |body, b, _| body.read(b, zero, &[]))
-}
-
-/// The extents other than 1, and a point of the whole box in terms of loops over those.
-fn without_unit_loops(extents: &[Extent]) -> (Vec<Extent>, Vec<IndexExpr>) {
-    let mut loops = Vec::new();
-    let mut index = |(&extent, number): (&Extent, i64)| {
-        loops.extend((number != 1).then_some(extent));
-        IndexExpr::var(loops.len().saturating_sub(1), number)
-    };
-    let point = extents.iter().zip(Extent::split(extents).0).map(&mut index).collect();
-    (loops, point)
-}
-
-/// Builds tensors of one shape from a function that gives their elements at a cell.
-fn generate_all(
-    b: &mut Builder,
-    extents: &[Extent],
-    types: &[Type],
-    elements: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Vec<Value>,
-) -> Vec<Value> {
-    let (loops, cell) = without_unit_loops(extents);
-    let mut draft = Draft::pointwise(b, &loops);
-    let block = draft.post.block;
-    let values = elements(&mut draft.post, &mut b.inside(block), &Coordinate::all(&cell));
-    set_yielded(b, block, &values);
-    draft.post.simplify(b);
-    let map: AffineMap = IndexExpr::to_map(loops.len(), &cell);
-    let output = |&element| Output { ty: tensor_type(b, extents, element), map: map.clone(), replaces: None };
-    draft.outputs = types.iter().map(output).collect();
-    draft.build(b).results(b).to_vec()
-}
-
-fn generate(
-    b: &mut Builder,
-    extents: &[Extent],
-    ty: Type,
-    element: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Value,
-) -> Value {
-    generate_all(b, extents, &[ty], |body, b, cell| vec![element(body, b, cell)])[0]
-}
-
-/// Lets a read in `body` stand for each scalar that the op takes from around it.
-fn read_captures(body: &mut Body, b: &mut Builder, op: impl View) -> Mapping {
-    let mut mapping = Mapping::new();
-    for value in b.captures(op) {
-        if is_scalar(b, b.ty(value)) && b.constant(value).is_none() {
-            mapping.insert(value, body.read(b, value, &[]));
-        }
-    }
-    mapping
-}
-
 fn elementwise(b: &mut Builder, op: Op, extents: &[Extent], elements: &[Type]) -> Vec<Value> {
     generate_all(b, extents, elements, |body, b, cell| {
         let mut state = OpState::like(b, op);
@@ -238,50 +171,6 @@ fn elementwise(b: &mut Builder, op: Op, extents: &[Extent], elements: &[Type]) -
         let scalar = b.create(&state);
         b.results(scalar).to_vec()
     })
-}
-
-/// Computes scalars in an op without loops. Other bodies read its results, and not the scalars extracted from them.
-fn compute_scalars(
-    b: &mut Builder,
-    types: &[Type],
-    scalars: impl FnOnce(&mut Body, &mut Builder) -> Vec<Value>,
-) -> Vec<Value> {
-    let tensors = generate_all(b, &[], types, |body, b, _| scalars(body, b));
-    tensors.into_iter().map(|tensor| Extract::emit(b, tensor, &[])).collect()
-}
-
-fn is_rank_0_extract(ir: &Ir, op: Op) -> bool {
-    ir.cast::<tensor::Extract>(op).is_some_and(|extract| extract.indices(ir).is_empty())
-}
-
-fn scalar_op(b: &mut Builder, op: Op) -> Option<Vec<Value>> {
-    if b.has_trait(op, Trait::Constant) || b.has_trait(op, Trait::Terminator) || is_rank_0_extract(b, op) {
-        return None;
-    }
-    let types = b.types(b.results(op));
-    Some(compute_scalars(b, &types, |body, b| {
-        let mut mapping = read_captures(body, b, op);
-        for operand in b.operands(op).to_vec() {
-            if is_scalar(b, b.ty(operand)) {
-                mapping.insert(operand, body.read(b, operand, &[]));
-            }
-        }
-        let copy = b.insert_clone(op, &mut mapping);
-        b.results(copy).to_vec()
-    }))
-}
-
-/// Makes an op write each returned scalar that none has written: an argument, a constant or a size.
-fn compute_returned_scalars(ir: &mut Ir, block: Block) {
-    let Some(terminator) = ir.terminator(block) else { return };
-    let b = &mut Builder::before(ir, terminator);
-    for (index, value) in b.operands(terminator).to_vec().into_iter().enumerate() {
-        let ty = b.ty(value);
-        if is_scalar(b, ty) && b.producer::<Extract>(value).is_none() {
-            let computed = compute_scalars(b, &[ty], |body, b| vec![body.read(b, value, &[])]);
-            b.set_operand(terminator, index, computed[0]);
-        }
-    }
 }
 
 /// Bodies hold the splats that they read as scalars. Those that something else still uses are written by an op.

@@ -5,7 +5,7 @@ use ptxir_core::{Builder, DYNAMIC, Type, Value};
 use ptxir_dialects::arith;
 use ptxir_dialects::tensor::{Cast, Extent, FromElements, Reshape, Slot};
 
-use super::{generate, tensor_type};
+use super::generate::{generate, tensor_type};
 use crate::map_reduce::{Coordinate, points};
 
 /// `source` with these extents.

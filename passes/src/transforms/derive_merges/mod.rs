@@ -6,10 +6,12 @@ mod selection;
 mod winner;
 
 use ptxir_core::{Builder, Ir, Op, Result, Value};
+use ptxir_dialects::arith::AtomicKind;
 use ptxir_dialects::tensor::MapReduce;
 
 use self::ranking::Ranking;
-use crate::map_reduce::{Draft, Fold, MergeArguments, Monoid, Updates, editable, has_identities, set_yielded};
+use crate::map_reduce::{Draft, Fold, MergeArguments, Updates, editable, set_yielded};
+use crate::utils::monoid;
 use crate::{Pass, cse, pass};
 
 pass! {
@@ -38,14 +40,14 @@ impl Pass for DeriveMerges {
 
 /// Why the order of a fold does not matter to one accumulator.
 enum Law {
-    Monoid(Monoid),
+    Monoid(AtomicKind),
     /// It ends as the candidate of the point that ranks highest.
     Winner(Ranking),
 }
 
 fn prove(ir: &Ir, fold: &Fold) -> Option<Vec<Law>> {
     let updates = Updates::of(ir, fold);
-    let has_simple_types = fold.accumulators.iter().all(|it| has_identities(ir, ir.ty(it.in_combine)));
+    let has_simple_types = fold.accumulators.iter().all(|it| monoid::has_identities(ir, ir.ty(it.in_combine)));
     if !has_simple_types || !updates.tolerates_partial_results(ir) {
         return None;
     }
@@ -70,7 +72,7 @@ fn add_merge(b: &mut Builder, draft: &mut Draft, laws: Vec<Law>) {
         let (ty, location) = (b.ty(accumulator.in_combine), b.current_location());
         let [left, right] = [(); 2].map(|()| b.add_argument(merge, ty, location));
         let (identity, value) = match law {
-            Law::Monoid(monoid) => (monoid.identity(b, ty), monoid.emit(&mut b.inside(merge), left, right)),
+            Law::Monoid(monoid) => (monoid::identity(b, monoid, ty), monoid.combine(&mut b.inside(merge), left, right)),
             // Another accumulator takes this one's place, and it is dropped as unused.
             Law::Winner(ranking) => {
                 rankings.push((index, ranking));

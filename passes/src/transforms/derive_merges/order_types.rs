@@ -60,11 +60,6 @@ const FLOAT_PREDICATES: [FloatPredicate; 16] = {
     [False, Olt, Oeq, Ole, Ogt, One, Oge, Ord, Uno, Ult, Ueq, Ule, Ugt, Une, Uge, True]
 };
 
-pub(super) fn float_holds(predicate: FloatPredicate, ordering: Option<Ordering>) -> bool {
-    let outcomes = FLOAT_PREDICATES.iter().position(|&it| it == predicate).unwrap_or(0);
-    outcomes >> ordering.map_or(3, |ordering| ordering as i8 + 1) & 1 == 1
-}
-
 /// Computes the entry of a table, which has a row for each combination of order types, for keys at run time.
 pub(super) fn emit_lookup(
     b: &mut Builder,

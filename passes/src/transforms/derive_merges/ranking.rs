@@ -6,10 +6,11 @@
 //! exhaustively. The init is a point before all others.
 
 use ptxir_core::Ir;
+use ptxir_dialects::arith::AtomicKind;
 
 use super::order_types::{Order, Rank, combinations, row};
 use super::selection::{Key, Origin, Selection, Step};
-use crate::map_reduce::{Fold, Monoid};
+use crate::map_reduce::Fold;
 
 /// What it does to a fold when the first key is offered a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,17 +42,17 @@ impl Ranking {
 
     /// The operation that the accumulator amounts to, if it compares only itself and is an integer, so that ties and
     /// positions make no difference.
-    pub(super) fn as_monoid(&self, accumulator: usize) -> Option<Monoid> {
+    pub(super) fn as_monoid(&self, accumulator: usize) -> Option<AtomicKind> {
         let (&[Key { accumulator: key, order, .. }], [less, _, greater]) =
             (&self.selection.keys[..], &self.selection.steps[..])
         else {
             return None;
         };
         (key == accumulator && less.takes != greater.takes).then_some(match (order, less.takes) {
-            (Order::Unsigned, true) => Monoid::MaxUI,
-            (Order::Unsigned, false) => Monoid::MinUI,
-            (_, true) => Monoid::MaxSI,
-            (_, false) => Monoid::MinSI,
+            (Order::Unsigned, true) => AtomicKind::MaxU,
+            (Order::Unsigned, false) => AtomicKind::MinU,
+            (_, true) => AtomicKind::MaxS,
+            (_, false) => AtomicKind::MinS,
         })
     }
 

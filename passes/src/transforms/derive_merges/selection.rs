@@ -1,11 +1,12 @@
 //! Tabulates a combiner that only compares and selects, by running it on each order type.
 
 use ptxir_core::{Ir, Op, Type, Value};
-use ptxir_dialects::arith::{CmpF, CmpI, IntPredicate, Select};
+use ptxir_dialects::arith::{AtomicKind, CmpF, CmpI, IntPredicate, Select};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::order_types::{Order, Rank, combinations, compare, float_holds};
-use crate::map_reduce::{Fold, Monoid, Updates, holds, yielded};
+use super::order_types::{Order, Rank, combinations, compare};
+use crate::map_reduce::{Fold, Updates, comparison, yielded};
+use crate::utils::monoid;
 
 /// The most accumulators that one decision compares.
 const KEY_LIMIT: usize = 3;
@@ -179,20 +180,19 @@ impl Run<'_> {
             })
         };
         let outcome = if let Some(op) = ir.cast::<CmpF>(op) {
-            float_holds(op.predicate(ir), compared()?.1)
+            op.predicate(ir).holds(compared()?.1.map_or(f64::NAN, |ordering| f64::from(ordering as i8)), 0.0)
         } else if let Some(op) = ir.cast::<CmpI>(op) {
-            use IntPredicate::*;
             let (predicate, (order, ordering)) = (op.predicate(ir), compared()?);
-            let is_unsigned = matches!(predicate, Ult | Ule | Ugt | Uge);
-            (matches!(predicate, Eq | Ne) || is_unsigned == (order == Order::Unsigned)).then_some(())?;
-            holds(predicate, ordering?)
+            let is_signless = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
+            (is_signless || comparison::is_unsigned(predicate) == (order == Order::Unsigned)).then_some(())?;
+            comparison::holds(predicate, ordering?)
         } else if ir.is::<Select>(op) {
             if flag(0)? { flag(1)? } else { flag(2)? }
         } else {
-            match Monoid::of(ir, op)? {
-                Monoid::AndI => flag(0)? & flag(1)?,
-                Monoid::OrI => flag(0)? | flag(1)?,
-                Monoid::XOrI => flag(0)? ^ flag(1)?,
+            match monoid::of(ir, op)? {
+                AtomicKind::AndI => flag(0)? & flag(1)?,
+                AtomicKind::OrI => flag(0)? | flag(1)?,
+                AtomicKind::XOrI => flag(0)? ^ flag(1)?,
                 _ => return None,
             }
         };
@@ -206,12 +206,12 @@ impl Run<'_> {
         let item = if ir.is::<Select>(op) {
             self.item(operands[if self.flag(operands[0])? { 1 } else { 2 }], accumulator)?
         } else {
-            use Monoid::*;
-            let monoid = Monoid::of(ir, op)?;
+            use AtomicKind::*;
+            let monoid = monoid::of(ir, op)?;
             let order = match monoid {
                 MaximumF | MinimumF | MaxNumF | MinNumF => Order::Float,
-                MaxSI | MinSI => Order::Signed,
-                MaxUI | MinUI => Order::Unsigned,
+                MaxS | MinS => Order::Signed,
+                MaxU | MinU => Order::Unsigned,
                 _ => return None,
             };
             self.key(accumulator).filter(|key| key.0 == order)?;
@@ -219,7 +219,7 @@ impl Run<'_> {
             let first_wins = match (a.rank?, b.rank?) {
                 (first, second) if first == second => None,
                 (Some(first), Some(second)) => {
-                    Some((first > second) == matches!(monoid, MaximumF | MaxNumF | MaxSI | MaxUI))
+                    Some((first > second) == matches!(monoid, MaximumF | MaxNumF | MaxS | MaxU))
                 }
                 (first, _) => Some(first.is_none() == matches!(monoid, MaximumF | MinimumF)),
             };

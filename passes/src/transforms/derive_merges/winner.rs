@@ -2,13 +2,16 @@
 
 use ptxir_core::affine::AffineMap;
 use ptxir_core::{Attr, Block, Builder, DYNAMIC, InsertPoint, Ir, Mapping, Op, Type, Value};
-use ptxir_dialects::arith::{self, AndI, CmpF, CmpI, Constant, FloatPredicate, IndexCast, IntPredicate, OrI, Select};
+use ptxir_dialects::arith::{
+    self, AndI, AtomicKind, CmpF, CmpI, Constant, FloatPredicate, IndexCast, IntPredicate, OrI, Select,
+};
 use ptxir_dialects::tensor::Slot;
 use rustc_hash::FxHashSet;
 
 use super::order_types::{Order, emit_lookup};
 use super::ranking::{Nans, Ranking};
-use crate::map_reduce::{Accumulator, Body, Draft, Fold, MergeArguments, Monoid, Output, points, set_yielded, yielded};
+use crate::map_reduce::{Accumulator, Body, Draft, Fold, MergeArguments, Output, points, set_yielded, yielded};
+use crate::utils::monoid;
 
 /// The position of the init.
 const START: i64 = -1;
@@ -142,11 +145,11 @@ fn position(b: &mut Builder, combine: &mut Body, parallel_loops: usize) -> Value
 /// that the init has then.
 fn find_nan(b: &mut Builder, combine: &Body, loops: usize, candidate: Value, nans: Nans) -> [Value; 2] {
     let (parallel, ty) = (&combine.extents[..loops], position_type(combine, loops));
-    let monoid = if nans == Nans::Freeze { Monoid::MinSI } else { Monoid::MaxSI };
+    let monoid = if nans == Nans::Freeze { AtomicKind::MinS } else { AtomicKind::MaxS };
     let mut draft = Draft::pointwise(b, &combine.loops[..loops]);
     let merge = b.new_block();
     let mut fold = Fold { combine: Body::new(b.new_block(), &combine.loops), merge: Some(merge), accumulators: vec![] };
-    let identity = monoid.identity(b, ty);
+    let identity = monoid::identity(b, monoid, ty);
     let none = Constant::emit(b, identity);
     add_accumulator(b, &mut fold, &draft.post, Slot::uniform(none, loops), identity);
     let Accumulator { in_combine, in_post, in_merge: Some(both), .. } = fold.accumulators[0] else {
@@ -164,10 +167,10 @@ fn find_nan(b: &mut Builder, combine: &Body, loops: usize, candidate: Value, nan
     let (is_nan, here) =
         (CmpF::emit(inside, candidate, candidate, FloatPredicate::Uno), position(inside, &mut fold.combine, loops));
     let found = Select::emit(inside, is_nan, here, none);
-    let next = monoid.emit(inside, in_combine, found);
+    let next = monoid.combine(inside, in_combine, found);
     set_yielded(b, block, &[next]);
 
-    let merged = monoid.emit(&mut b.inside(merge), both.left, both.right);
+    let merged = monoid.combine(&mut b.inside(merge), both.left, both.right);
     set_yielded(b, merge, &[merged]);
 
     let inside = &mut b.inside(draft.post.block);

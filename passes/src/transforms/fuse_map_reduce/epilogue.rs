@@ -6,7 +6,7 @@ use ptxir_dialects::tensor::{MapReduce, Slot, inverse_map};
 
 use super::READ_LIMIT;
 use super::reads::result_number;
-use crate::map_reduce::{Coordinate, Draft, Output, editable, points, set_yielded, shape, yielded};
+use crate::map_reduce::{Coordinate, Draft, Output, editable, is_copy, points, set_yielded, shape, yielded};
 
 /// Says whether a consumer (second) is to sink into a producer (first) that it reads through a slot.
 type Policy = fn(&Ir, MapReduce, MapReduce, &Slot) -> bool;
@@ -16,8 +16,7 @@ type Policy = fn(&Ir, MapReduce, MapReduce, &Slot) -> bool;
 pub(super) fn belongs_with_producer(ir: &Ir, producer: MapReduce, consumer: MapReduce, slot: &Slot) -> bool {
     if producer.is_pointwise(ir) {
         let cell = || IndexExpr::apply(&slot.map, &IndexExpr::point(consumer.parallel(ir))).unwrap_or_default();
-        let is_copy = consumer.sources(ir).len() == 1 && ir.ops(consumer.post_block(ir)).nth(1).is_none();
-        return is_copy && cell().iter().any(|index| index.divisions() > 0);
+        return is_copy(ir, consumer) && cell().iter().any(|index| index.divisions() > 0);
     }
     let width = |value: Value| ir.ty(value).element_or_self(ir).bit_width(ir).unwrap_or(0);
     consumer.results(ir).map(width).sum::<u32>() < width(slot.source)

@@ -7,6 +7,7 @@ use ptxir_dialects::tensor::{MapReduce, Slot, inverse_map};
 
 use super::reads::result_number;
 use crate::map_reduce::{Draft, Updates, editable, shape, yielded};
+use crate::utils::monoid;
 
 fn pointwise_producer(ir: &Ir, init: &Slot) -> Option<MapReduce> {
     editable(ir, ir.defining_op(init.source)?).filter(|producer| producer.is_pointwise(ir))
@@ -51,10 +52,10 @@ pub(super) fn move_computed_to_post(ir: &mut Ir, op: MapReduce, draft: &mut Draf
     updates.drop_promises(ir);
     let (ty, start, point) = (ir.ty(in_post), InsertPoint::start(ir, draft.post.block), draft.post.point());
     let b = &mut Builder::before(ir, op.op());
-    let identity = Constant::emit(b, monoid.identity(b, ty));
+    let identity = Constant::emit(b, monoid::identity(b, monoid, ty));
     let b = &mut b.at(start);
     let (first, rest) = (draft.post.read_slot(b, &init, &point), draft.post.add_argument(b, ty));
-    let whole = monoid.emit(b, first, rest);
+    let whole = monoid.combine(b, first, rest);
     b.replace_uses(in_post, whole);
     fold.accumulators[0].init = Slot::uniform(identity, point.len());
     fold.accumulators[0].in_post = rest;

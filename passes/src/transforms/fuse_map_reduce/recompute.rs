@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::inits;
 use super::reads::{Listed, inline_producer};
-use crate::map_reduce::{Draft, editable};
+use crate::map_reduce::{Draft, editable, is_plain_copy};
 
 /// `is_chosen` is asked about pointwise ops without effects.
 pub(super) fn run(ir: &mut Ir, block: Block, is_chosen: fn(&Ir, MapReduce) -> bool) {
@@ -32,7 +32,8 @@ pub(super) fn run(ir: &mut Ir, block: Block, is_chosen: fn(&Ir, MapReduce) -> bo
             op = draft.replace(ir, op);
             for producer in producers {
                 if ir.is_live(producer) && !ir.has_used_results(producer) {
-                    if !is_idle(ir, producer) {
+                    // Conversion adds plain copies, so they mean nothing to a user.
+                    if !is_plain_copy(ir, producer) {
                         remark!(ir, producer, "fused into each op that reads it, as it is cheap to repeat");
                     }
                     ir.erase_op(producer);
@@ -43,9 +44,4 @@ pub(super) fn run(ir: &mut Ir, block: Block, is_chosen: fn(&Ir, MapReduce) -> bo
             chosen.insert(op);
         }
     }
-}
-
-/// Whether the op copies a tensor cell for cell. Conversion adds such ops, so they mean nothing to a user.
-fn is_idle(ir: &Ir, op: MapReduce) -> bool {
-    ir.ops(op.post_block(ir)).nth(1).is_none() && op.slot_map_attrs(ir) == op.result_map_attrs(ir)
 }

@@ -5,7 +5,7 @@ use ptxir_dialects::arith::*;
 
 use super::facts::Facts;
 use super::polynomial::Polynomial;
-use crate::map_reduce::holds;
+use crate::map_reduce::comparison;
 
 impl Facts {
     /// The result of an op on 64-bit numbers, where a truth value is 0 or 1.
@@ -38,17 +38,9 @@ impl Facts {
 
     /// The outcome of a comparison, if it is the same for all sizes.
     pub(super) fn compare(&self, lhs: &Polynomial, rhs: &Polynomial, predicate: IntPredicate) -> Option<bool> {
-        use IntPredicate::*;
         if lhs == rhs {
-            return Some(holds(predicate, std::cmp::Ordering::Equal));
+            return Some(comparison::holds(predicate, std::cmp::Ordering::Equal));
         }
-        let lowest = *self.range(lhs)?.start().min(self.range(rhs)?.start());
-        if matches!(predicate, Ult | Ule | Ugt | Uge) && lowest < 0 {
-            return None;
-        }
-        let (low, high) = self.range(&lhs.clone().plus(rhs, -1)?)?.into_inner();
-        let mut outcomes = (low.signum()..=high.signum()).map(|sign| holds(predicate, sign.cmp(&0)));
-        let first = outcomes.next()?;
-        outcomes.all(|outcome| outcome == first).then_some(first)
+        comparison::settle(predicate, [self.range(lhs)?, self.range(rhs)?], self.range(&lhs.clone().plus(rhs, -1)?)?)
     }
 }

@@ -1,78 +1,18 @@
-//! Accumulators that fold one associative and commutative operation.
+//! Finds the accumulators that fold one associative and commutative operation.
 
-use ptxir_core::constraints::AttrClass;
-use ptxir_core::{Attr, Block, Builder, Ir, Op, Trait, Type, Value};
-use ptxir_dialects::arith::*;
-use ptxir_dialects::math::Fma;
+use ptxir_core::{Block, Ir, Op, Trait, Value};
+use ptxir_dialects::arith::{AtomicKind, ExtF, Select, TruncF};
 use ptxir_dialects::scf;
 use rustc_hash::FxHashMap;
 
 use super::{Fold, with_nested, yielded};
-
-macro_rules! monoids {
-    ($($name:ident),*) => {
-        /// An `arith` op whose applications may be regrouped and reordered.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Monoid {
-            $($name),*
-        }
-
-        impl Monoid {
-            pub(crate) fn of(ir: &Ir, op: Op) -> Option<Self> {
-                $(if ir.is::<$name>(op) { return Some(Self::$name) })*
-                None
-            }
-
-            pub(crate) fn emit(self, b: &mut Builder, lhs: Value, rhs: Value) -> Value {
-                match self { $(Self::$name => $name::emit(b, lhs, rhs)),* }
-            }
-        }
-    };
-}
-
-monoids!(AddF, MulF, MaximumF, MinimumF, MaxNumF, MinNumF, AddI, MulI, AndI, OrI, XOrI, MaxSI, MinSI, MaxUI, MinUI);
-
-impl Monoid {
-    /// The value that leaves every other unchanged, for a type that [`has_identities`].
-    pub(crate) fn identity(self, ir: &Ir, ty: Type) -> Attr {
-        let lowest = || i64::MIN >> (64 - ty.bit_width(ir).unwrap_or(64));
-        match self {
-            // 0.0 would lose the sign of a sum of negative zeros.
-            Self::AddF => ir.float_attr(ty, -0.0),
-            Self::MulF => ir.float_attr(ty, 1.0),
-            Self::MaximumF => ir.float_attr(ty, f64::NEG_INFINITY),
-            Self::MinimumF => ir.float_attr(ty, f64::INFINITY),
-            Self::MaxNumF | Self::MinNumF => ir.float_attr(ty, f64::NAN),
-            Self::AddI | Self::OrI | Self::XOrI | Self::MaxUI => ir.int_attr(ty, 0),
-            Self::MulI => ir.int_attr(ty, 1),
-            Self::AndI | Self::MinUI => ir.int_attr(ty, -1),
-            Self::MaxSI => ir.int_attr(ty, lowest()),
-            Self::MinSI => ir.int_attr(ty, !lowest()),
-        }
-    }
-}
-
-pub(crate) fn has_identities(ir: &Ir, ty: Type) -> bool {
-    match ty.float_kind(ir) {
-        Some(kind) => kind.encode(0.0).is_some(),
-        None => matches!(ty.bit_width(ir), Some(1..=64)) && (ty == Type::INDEX || ty.is_signless_integer(ir)),
-    }
-}
-
-/// Withdraws an op's promises about its operands, such as `nsw` and `ninf`.
-pub(crate) fn drop_promises(ir: &mut Ir, op: Op) {
-    ir.set_attr(op, "overflowFlags", None);
-    let flags = ir.attr(op, "fastmath").and_then(|flags| FastMath::read(ir, flags));
-    if flags.is_some_and(|flags| flags.contains(FastMath::NNAN) || flags.contains(FastMath::NINF)) {
-        ir.set_attr(op, "fastmath", None);
-    }
-}
+use crate::utils::monoid::{self, drop_promises, has_identities};
 
 /// What a value of a combiner is to one accumulator. A value that depends on no accumulator has no role.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     /// The accumulator with this number, with any count of values that have no role folded into it.
-    Running(usize, Option<Monoid>),
+    Running(usize, Option<AtomicKind>),
     Other,
 }
 
@@ -98,7 +38,7 @@ impl Updates {
     }
 
     /// The operation by which an accumulator takes in values that depend on no accumulator, if that is all it does.
-    pub(crate) fn monoid(&self, ir: &Ir, index: usize) -> Option<Monoid> {
+    pub(crate) fn monoid(&self, ir: &Ir, index: usize) -> Option<AtomicKind> {
         let next = yielded(ir, self.block)[index];
         match *self.roles.get(&next)? {
             Role::Running(own, monoid) if own == index && has_identities(ir, ir.ty(next)) => monoid,
@@ -137,7 +77,7 @@ impl Updates {
         if ir.walk(op).flat_map(|inner| ir.operands(inner)).all(|operand| role(operand).is_none()) {
             return;
         }
-        let step = |running: Role, monoid: Option<Monoid>| match (running, monoid) {
+        let step = |running: Role, monoid: Option<AtomicKind>| match (running, monoid) {
             (Role::Running(index, so_far), Some(monoid)) if so_far.is_none_or(|so_far| so_far == monoid) => {
                 Role::Running(index, Some(monoid))
             }
@@ -145,19 +85,20 @@ impl Updates {
         };
         let operands: Vec<Option<Role>> = ir.operands(op).iter().map(role).collect();
         let result = match operands[..] {
-            [Some(running), None] if ir.is::<SubF>(op) => step(running, Some(Monoid::AddF)),
-            [Some(running), None] if ir.is::<SubI>(op) => step(running, Some(Monoid::AddI)),
-            [Some(running), None] | [None, Some(running)] => step(running, Monoid::of(ir, op)),
-            [None, None, Some(running)] if ir.is::<Fma>(op) => step(running, Some(Monoid::AddF)),
             [None, then, otherwise] if ir.is::<Select>(op) => either(then, otherwise).unwrap_or(Role::Other),
             // A narrow sum that takes each step in a wider type.
-            [Some(running)] if ir.is::<ExtF>(op) => step(running, Some(Monoid::AddF)),
+            [Some(running)] if ir.is::<ExtF>(op) => step(running, Some(AtomicKind::AddF)),
             [Some(running)] if ir.cast::<TruncF>(op).is_some_and(|op| op.rounding(ir).is_none()) => {
                 let Role::Running(index, _) = running else { return self.mark(ir, op, Role::Other) };
                 let is_back = ir.ty(ir.result(op, 0)) == ir.ty(yielded(ir, self.block)[index]);
-                step(running, is_back.then_some(Monoid::AddF))
+                step(running, is_back.then_some(AtomicKind::AddF))
             }
-            _ => Role::Other,
+            _ => {
+                match operands.iter().enumerate().filter_map(|(at, &role)| Some((at, role?))).collect::<Vec<_>>()[..] {
+                    [(position, running)] => step(running, monoid::folding_into(ir, op, position)),
+                    _ => Role::Other,
+                }
+            }
         };
         self.mark(ir, op, result);
     }
