@@ -6,12 +6,15 @@ use ptxir_core::{Block, Ir, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::domain::{counters, domain};
-use super::index::{Index, Part, Var, two_trips};
+use super::index::{Condition, Index, Part, Var, two_trips};
 use super::place::Place;
-use super::sets::{Expr, Set};
+use super::sets::Set;
 use crate::analysis::Aliases;
 use crate::analysis::aliases::{Sources, behind};
 use crate::utils::{Origin, origin};
+
+/// The one order that all pairs of runs meet.
+pub(super) const ANY_ORDER: &[Vec<Condition>] = &[Vec::new()];
 
 /// One read or write.
 pub(super) struct Access {
@@ -78,13 +81,21 @@ impl Access {
     /// The runs in which this access and `other` touch one cell, unless there are plainly none.
     ///
     /// Both are seen in one trip of the loops around `scope`. What varies inside it has a twin for `other`.
-    pub(super) fn conflict(&self, other: &Self, ir: &Ir, aliases: &Aliases, scope: Option<Op>) -> Option<Conflict> {
+    /// Only the runs that meet one of `orders` count, but the others are not taken out.
+    pub(super) fn conflict(
+        &self,
+        other: &Self,
+        ir: &Ir,
+        aliases: &Aliases,
+        scope: Option<Op>,
+        orders: &[Vec<Condition>],
+    ) -> Option<Conflict> {
         if !aliases.may_meet(ir, &self.sources, &other.sources) {
             return None;
         }
         let is_varying = |value| scope.is_some_and(|scope| varies(ir, value, scope));
         let has_twin = |var: Var| matches!(var.part, Part::Subscript(_)) || is_varying(var.value);
-        let later = |var: Var| Expr::var(if has_twin(var) { var.twin() } else { var });
+        let later = |var: Var| if has_twin(var) { var.twin() } else { var };
         let is_allocation = |buffer| origin(ir, buffer) == Origin::Allocation;
         let is_one = |a: Value, b: Value| a == b && (!is_varying(a) || is_allocation(a));
 
@@ -92,22 +103,27 @@ impl Access {
         let (mut gaps, mut needs_ranges): (Option<Vec<Index>>, bool) = (None, true);
         if let Some((a, b)) = places {
             if is_one(a.base, b.base) && a.is_injective(ir, aliases) {
-                gaps = Some(a.subscripts.iter().zip(&b.subscripts).map(|(a, b)| a - b.substitute(&later)).collect());
+                gaps = Some(a.subscripts.iter().zip(&b.subscripts).map(|(a, b)| a - b.renamed(&later)).collect());
                 needs_ranges = a.memref != a.base || b.memref != b.base;
             } else if let Some((a, b)) =
                 a.address(ir).zip(b.address(ir)).filter(|(a, b)| is_one(a.0, b.0) && a.1 == b.1)
             {
-                gaps = Some(vec![a.2 - b.2.substitute(&later)]);
+                gaps = Some(vec![a.2 - b.2.renamed(&later)]);
             }
         }
-        if gaps.iter().flatten().any(|gap| gap.as_constant().is_some_and(|gap| gap != 0)) {
+        // Most pairs end here, before any set is built.
+        let zeros = gaps.as_deref().unwrap_or_default();
+        let is_impossible = |condition: &Condition| zeros.iter().any(|zero| condition.fails_where(zero));
+        if zeros.iter().any(|gap| gap.as_constant().is_some_and(|gap| gap != 0))
+            || orders.iter().all(|order| order.iter().any(is_impossible))
+        {
             return None;
         }
 
-        let mut runs = other.domain.preimage(&later);
+        let mut runs = other.domain.renamed(&later);
         runs.intersect(Set::clone(&self.domain));
         if let Some((a, b)) = places.filter(|_| needs_ranges && gaps.is_some()) {
-            runs.extend(a.in_range.iter().cloned().chain(b.in_range.iter().map(|each| each.substitute(&later))));
+            runs.extend(a.in_range.iter().cloned().chain(b.in_range.iter().map(|each| each.renamed(&later))));
         }
         // Each run of an allocation makes another buffer.
         let own =
@@ -125,6 +141,6 @@ impl Access {
 
     /// Whether the two may touch one cell, in any trips of the loops inside `scope`.
     pub(super) fn may_overlap(&self, other: &Self, ir: &Ir, aliases: &Aliases, scope: Option<Op>) -> bool {
-        self.conflict(other, ir, aliases, scope).is_some_and(|conflict| !conflict.runs.rules_out(&[]))
+        self.conflict(other, ir, aliases, scope, ANY_ORDER).is_some_and(|conflict| !conflict.runs.rules_out(&[]))
     }
 }

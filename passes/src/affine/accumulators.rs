@@ -5,11 +5,12 @@ use ptxir_dialects::affine::{self, For, Yield};
 use ptxir_dialects::memref;
 
 use super::access::{Access, is_plain, varies};
-use super::dependence::{Dependences, Obstacle, pairs};
-use super::distribute::with_inits;
+use super::dependence::{Dependences, pairs};
+use super::edit::{guarded, move_body, with_inits};
 use super::index::Condition;
+use super::obstacle::Obstacle;
 use super::place::{loaded_from, stored};
-use super::range::{entry_conditions, guarded, move_body};
+use super::range::entry_conditions;
 
 /// Loads each cell that every trip reads and then writes before the loop, carries it in `iter_args`, and stores it
 /// after. Unless the loop is known to have a trip, all that goes under an `affine.if`. Gives the loop as it then is.

@@ -4,11 +4,12 @@ use ptxir_core::{Builder, InsertPoint, Ir, Location, Op, Value, View};
 use ptxir_dialects::affine::{For, Yield};
 
 use super::access::is_plain;
-use super::dependence::{Obstacle, require};
 use super::domain::domain;
-use super::index::{Index, Var, materialize, two_trips};
+use super::index::{Index, Var, two_trips};
+use super::obstacle::{Obstacle, require};
 use super::range::Range;
 use super::sets::{Atom, Expr, Set};
+use super::write::materialize;
 
 /// The most bounds that a projection may have.
 const BOUND_LIMIT: usize = 128;

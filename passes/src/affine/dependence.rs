@@ -5,54 +5,15 @@ use std::fmt::{self, Display};
 use ptxir_core::{Ir, Op, Value, View};
 use ptxir_dialects::affine::For;
 
-use super::access::{Access, Conflict};
+use super::access::{ANY_ORDER, Access, Conflict};
 use super::domain::{counters, repeats};
 use super::index::{Condition, Index, Var, two_trips};
+use super::obstacle::{Obstacle, describe, require};
 use super::sets::{Emptiness, Set};
 use crate::analysis::Aliases;
 
 /// The most pairs of accesses that one question compares.
 const PAIR_LIMIT: usize = 1 << 17;
-
-/// Why a loop is left as it is.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Obstacle {
-    /// The change would reverse a dependence.
-    #[error("{0}")]
-    Dependence(Box<Dependence>),
-    /// The value at this position of the loop's `iter_args` is no reduction.
-    #[error("iter_args value #{0} is not a reduction")]
-    Carried(usize),
-    /// Anything else, in words.
-    #[error("{0}")]
-    Other(String),
-}
-
-impl From<&str> for Obstacle {
-    fn from(reason: &str) -> Self {
-        Self::Other(reason.to_owned())
-    }
-}
-
-impl From<Dependence> for Obstacle {
-    fn from(dependence: Dependence) -> Self {
-        Self::Dependence(Box::new(dependence))
-    }
-}
-
-/// `Ok` if the condition holds, and otherwise the reason.
-pub(super) fn require(condition: bool, reason: &str) -> Result<(), Obstacle> {
-    if condition { Ok(()) } else { Err(reason.into()) }
-}
-
-/// Fails if the op uses its own result, as one may in unreachable code. Its parts could not replace it.
-pub(super) fn require_acyclic(ir: &Ir, op: Op) -> Result<(), Obstacle> {
-    require(
-        !ir.results(op).flat_map(|result| ir.users(result)).any(|user| ir.encloses(op, user)),
-        "it uses its own result",
-    )
-}
 
 /// Which of two dependent accesses write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,15 +108,15 @@ impl Dependence {
     }
 
     /// The dependence of `target` on `source` in those runs of a conflict that meet `order`, if there may be any.
-    pub(super) fn new(
+    fn new(
         ir: &Ir,
         [source, target]: [&Access; 2],
         conflict: &Conflict,
         scope: Option<Op>,
         order: &[Condition],
     ) -> Option<Self> {
+        let emptiness = Some(conflict.runs.emptiness(order)).filter(|&emptiness| emptiness != Emptiness::Empty)?;
         let runs = conflict.runs.with(order.iter().cloned());
-        let emptiness = Some(runs.emptiness()).filter(|&emptiness| emptiness != Emptiness::Empty)?;
         let gap = |&counter: &_| match scope.is_some_and(|scope| ir.is_defined_inside(counter, scope)) {
             true => two_trips(counter).1 - two_trips(counter).0,
             false => 0.into(),
@@ -197,14 +158,6 @@ impl Display for Dependence {
     }
 }
 
-/// `affine.load at 4:12`
-pub(super) fn describe(ir: &Ir, op: Op) -> String {
-    match ir.location(op).position(ir) {
-        Some((_, line, column)) => format!("{} at {line}:{column}", ir.name(op)),
-        None => ir.name(op).to_owned(),
-    }
-}
-
 /// The ops that hold both, outermost first.
 fn around_both(ir: &Ir, a: Op, b: Op) -> Vec<Op> {
     let [a, b] = [a, b].map(|op| ir.ancestors(op).skip(1).collect::<Vec<_>>());
@@ -238,25 +191,21 @@ impl Dependences {
     pub fn all(&self, ir: &Ir, nest: Op) -> Result<Vec<Dependence>, Obstacle> {
         let (accesses, mut found) = (self.accesses(ir, nest), Vec::new());
         for (source, target) in pairs(&accesses, &accesses)? {
-            let mut add = |scope, order: &[Condition]| {
-                let conflict = source.conflict(target, ir, &self.aliases, scope);
-                found.extend(
-                    conflict.and_then(|conflict| Dependence::new(ir, [source, target], &conflict, scope, order)),
-                );
-            };
+            let mut add =
+                |scope, order: Vec<Condition>| found.extend(self.between(ir, [source, target], scope, &[order]));
             let around = around_both(ir, source.op, target.op);
             for &carrier in around.iter().skip_while(|&&op| op != nest).filter(|&&op| repeats(ir, op)) {
                 let mut order = Vec::new();
                 for (first, second) in counters(ir, carrier).iter().map(|&counter| two_trips(counter)) {
-                    add(Some(carrier), &[&order[..], &[first.below(&second)]].concat());
+                    add(Some(carrier), [&order[..], &[first.below(&second)]].concat());
                     order.push(first.equals(second));
                 }
                 if order.is_empty() {
-                    add(Some(carrier), &[]);
+                    add(Some(carrier), Vec::new());
                 }
             }
             if source.op != target.op && std::ptr::from_ref(source) < std::ptr::from_ref(target) {
-                add(None, &[]);
+                add(None, Vec::new());
             }
         }
         Ok(found)
@@ -274,7 +223,7 @@ impl Dependences {
         scope: Option<Op>,
         orders: &[Vec<Condition>],
     ) -> Option<Dependence> {
-        let conflict = both[0].conflict(both[1], ir, &self.aliases, scope)?;
+        let conflict = both[0].conflict(both[1], ir, &self.aliases, scope, orders)?;
         orders.iter().find_map(|order| Dependence::new(ir, both, &conflict, scope, order))
     }
 
@@ -292,7 +241,7 @@ impl Dependences {
 
     /// Fails if the two lists have a dependence in any trips of the loops inside `scope`.
     pub(super) fn keep_apart(&self, ir: &Ir, both: [&[Access]; 2], scope: Option<Op>) -> Result<(), Obstacle> {
-        self.forbid(ir, both, scope, &[Vec::new()])
+        self.forbid(ir, both, scope, ANY_ORDER)
     }
 }
 

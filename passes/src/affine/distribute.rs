@@ -2,14 +2,15 @@
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use ptxir_core::{Builder, Ir, Mapping, Op, OpState, Result, Type, Value, ValueDef, View, remark};
+use ptxir_core::{Builder, Ir, Mapping, Op, Result, Value, ValueDef, View, remark};
 use ptxir_dialects::affine::{For, Yield};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::{Access, is_plain};
-use super::dependence::{Dependence, Dependences, Obstacle, later_trip, pairs, require_acyclic};
+use super::access::{ANY_ORDER, Access, is_plain};
+use super::dependence::{Dependence, Dependences, later_trip, pairs};
+use super::edit::{inner_first, with_inits};
+use super::obstacle::{Obstacle, require_acyclic};
 use super::place::loaded_from;
-use super::range::inner_first;
 use crate::{Pass, pass};
 
 pass! {
@@ -110,7 +111,7 @@ pub fn distribute(ir: &mut Ir, dependences: &Dependences, op: For) -> Result<Vec
 
 /// A dependence of one statement's access on another's, in the same trip if that can be, or in a later one.
 fn ordering(ir: &Ir, dependences: &Dependences, op: For, both: [&Access; 2], is_forward: bool) -> Option<Dependence> {
-    let within = is_forward.then(|| dependences.between(ir, both, None, &[Vec::new()])).flatten();
+    let within = is_forward.then(|| dependences.between(ir, both, None, ANY_ORDER)).flatten();
     within.or_else(|| dependences.between(ir, both, Some(op.op()), &[later_trip(ir, op)]))
 }
 
@@ -171,16 +172,4 @@ fn copy_part(ir: &mut Ir, op: For, ops: &[Op], carried: &[usize]) -> For {
     Yield::build(b, &next.into_iter().map(|value| mapping.value(value)).collect::<Vec<_>>());
     results.into_iter().zip(part.results(b)).for_each(|(old, new)| b.replace_uses(old, new));
     part
-}
-
-/// Makes a loop with the bounds and attributes of `op`, other carried values, and an empty block.
-pub(super) fn with_inits(b: &mut Builder, op: For, inits: &[Value]) -> For {
-    let mut state = OpState::like(b, op.op());
-    state.result_types = b.types(inits).into_iter().collect();
-    state.regions.push(b.new_region());
-    let new = For::unchecked(b.create(&state));
-    b.set_operand_group(new, 2, inits);
-    let (body, types) = (new.body(b), [&[Type::INDEX], &state.result_types[..]].concat());
-    b.add_block(body, &types);
-    new
 }

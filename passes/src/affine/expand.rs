@@ -6,12 +6,15 @@ use ptxir_dialects::arith;
 use ptxir_dialects::memref::{Alloc, Dealloc, Dim};
 
 use super::band::perfect_band;
-use super::dependence::{Dependences, Obstacle, describe, later_trip, require};
+use super::dependence::{Dependences, later_trip};
 use super::domain::domain;
-use super::index::{Index, Reader, Var, materialize, to_map, variable};
+use super::edit::guarded;
+use super::index::{Condition, Index, Reader, Var, variable};
+use super::obstacle::{Obstacle, describe, require};
 use super::place::{Place, stored, subscripts};
-use super::range::{Range, guarded, unproved};
+use super::range::{Range, unproved};
 use super::sets::Expr;
+use super::write::{materialize, to_map};
 use crate::analysis::aliases::local_users;
 use crate::{Pass, pass};
 
@@ -65,10 +68,10 @@ pub fn expand_buffer(ir: &mut Ir, dependences: &Dependences, loops: &[For], memr
             cells.iter().any(|write| write.precedes(ir, read).is_some_and(|nest| write.covers(ir, &nest, read)));
         require(is_written, &format!("{} may read what an earlier trip wrote", describe(ir, read.op)))?;
     }
-    let users = ir.defining_op(memref).and_then(|allocation| local_users(ir, allocation));
-    let is_dead = users.is_some_and(|users| {
-        users.iter().all(|&user| ir.encloses(outer, user) || ir.is::<Dealloc>(user) || stored(ir, user).is_some())
-    });
+    let is_harmless = |user| ir.encloses(outer, user) || ir.is::<Dealloc>(user) || stored(ir, user).is_some();
+    // The direct users come first, as they mostly settle it without a list of all.
+    let users = ir.defining_op(memref).filter(|_| ir.users(memref).all(is_harmless)).and_then(|op| local_users(ir, op));
+    let is_dead = users.is_some_and(|users| users.into_iter().all(is_harmless));
     let mut finals: Vec<(&Cell, Vec<(Var, Range)>)> = Vec::new();
     for write in cells.iter().filter(|cell| cell.writes && !is_dead) {
         if !finals.iter().any(|(last, nest)| last.covers(ir, nest, write)) {
@@ -180,7 +183,7 @@ impl Cell {
                     sign.abs() == 1 && !rest.any_var(|var| nest[position..].iter().any(|level| level.0 == var));
                 is_solvable.then(|| (wanted - at(&trip, &rest)) * sign)
             };
-            let range = range.map(|bound| at(&trip, bound));
+            let range = range.map(&|bound| at(&trip, bound));
             let first = range.lower.iter().cloned().reduce(Expr::max).expect("a loop has a lower bound");
             let value = self.subscripts.iter().zip(&other.subscripts).find_map(solve).unwrap_or(first);
             conditions.extend(range.takes(&value));
@@ -189,7 +192,9 @@ impl Cell {
         conditions
             .extend(self.subscripts.iter().zip(&other.subscripts).map(|(own, wanted)| at(&trip, own).equals(wanted)));
         let (known, reader) = (domain(ir, other.op), Reader::analysing(ir));
-        conditions.iter().all(|condition| known.implies(&condition.substitute(&|var| reader.value(var.value))))
+        conditions.iter().all(|condition| {
+            known.implies(&Condition { expr: condition.expr.substitute(&|var| reader.value(var.value)), ..*condition })
+        })
     }
 }
 

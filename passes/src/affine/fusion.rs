@@ -2,19 +2,24 @@
 
 use std::cell::LazyCell;
 use std::fmt::{self, Display};
+use std::rc::Rc;
 use std::str::FromStr;
 
 use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Result, Value, View, remark};
 use ptxir_dialects::affine::{For, Yield};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::Access;
-use super::dependence::{Dependence, Dependences, Obstacle, describe, pairs, require};
+use super::access::{ANY_ORDER, Access};
+use super::dependence::{Dependence, Dependences, pairs};
 use super::domain::domain;
-use super::index::{Index, Var, materialize, variable};
-use super::range::{Range, guarded, move_body, unproved};
+use super::edit::{guarded, move_body};
+use super::index::{Index, Var, variable};
+use super::motion::{Footprint, Prerequisites, dependents};
+use super::obstacle::{Obstacle, describe, require};
+use super::range::{Range, unproved};
 use super::reduction::Parallelism;
 use super::sets::Set;
+use super::write::materialize;
 use crate::{Pass, pass, pass_option};
 
 /// How many ops back a loop looks for a partner, which keeps long blocks linear.
@@ -77,8 +82,9 @@ impl Pass for AffineLoopFusion {
                 .flat_map(|&region| ir.blocks(region))
                 .collect();
             for block in blocks {
+                let mut known = FxHashMap::default();
                 for mut second in ir.ops(block).filter_map(|op| ir.cast::<For>(op)).collect::<Vec<_>>() {
-                    while let Some(fused) = self.fuse_with_earlier(ir, &dependences, second) {
+                    while let Some(fused) = self.fuse_with_earlier(ir, &dependences, &mut known, second) {
                         second = fused;
                     }
                 }
@@ -92,32 +98,50 @@ impl Pass for AffineLoopFusion {
 }
 
 impl AffineLoopFusion {
-    fn fuse_with_earlier(&self, ir: &mut Ir, dependences: &Dependences, second: For) -> Option<For> {
-        let earlier =
-            std::iter::successors(ir.is_live(second).then(|| ir.previous_op(second))?, |&op| ir.previous_op(op));
-        for first in earlier.take(WINDOW).filter_map(|op| ir.cast::<For>(op)).collect::<Vec<_>>() {
-            let accesses = [first, second].map(|op| dependences.accesses(ir, op));
-            if !self.is_wanted(&accesses) {
-                continue;
-            }
-            let name = describe(ir, first.op());
-            match Fusion::plan(ir, dependences, [first, second], &accesses, self.maximal) {
+    /// `known` keeps the footprints of a block's ops from one loop to the next.
+    fn fuse_with_earlier(
+        &self,
+        ir: &mut Ir,
+        dependences: &Dependences,
+        known: &mut FxHashMap<Op, Footprint>,
+        second: For,
+    ) -> Option<For> {
+        let start = ir.is_live(second).then_some(second.op());
+        let window: Vec<Op> = std::iter::successors(start, |&op| ir.previous_op(op)).take(1 + WINDOW).collect();
+        let window = &window[..=window.iter().rposition(|&op| ir.is::<For>(op)).filter(|&furthest| furthest > 0)?];
+        for &op in window {
+            known.entry(op).or_insert_with(|| Footprint::of(ir, dependences, op));
+        }
+        let (last, earlier) = (&known[&second.op()], Vec::from_iter(window[1..].iter().map(|op| &known[op])));
+        let (mut prerequisites, mut visited) = (Prerequisites::of(last), 0);
+        for (distance, footprint) in earlier.iter().enumerate() {
+            let accesses = [&footprint.accesses[..], &last.accesses];
+            let Some(first) = ir.cast::<For>(footprint.op).filter(|_| self.is_wanted(accesses)) else { continue };
+            let verdicts = earlier[visited..=distance].iter().map(|op| prerequisites.visit(ir, dependences, op));
+            let plan = || Fusion::plan(ir, dependences, [first, second], accesses, self.maximal).map_err(Rc::new);
+            match verdicts.fold(Ok(()), |_, verdict| verdict).and_then(|()| plan()) {
                 Ok(fusion) => {
-                    remark!(ir, second, "fused with {name}");
-                    return Some(fusion.apply(ir));
+                    remark!(ir, second, "fused with {}", describe(ir, first.op()));
+                    let postponed = dependents(ir, dependences, footprint, earlier[..distance].iter().rev().copied());
+                    // They may use results of the first loop, which are replaced.
+                    postponed.iter().for_each(|op| _ = known.remove(op));
+                    return Some(fusion.apply(ir, postponed));
                 }
-                Err(obstacle) => remark!(ir, second, "not fused with {name}: {obstacle}"),
+                Err(obstacle) => remark!(ir, second, "not fused with {}: {obstacle}", describe(ir, first.op())),
             }
+            visited = distance + 1;
         }
         None
     }
 
-    fn is_wanted(&self, [first, second]: &[Vec<Access>; 2]) -> bool {
-        let buffers = |accesses: &[Access], writes: bool| -> FxHashSet<Value> {
-            accesses.iter().filter(|access| access.writes == writes).filter_map(|access| access.buffer).collect()
+    fn is_wanted(&self, [first, second]: [&[Access]; 2]) -> bool {
+        let share = |first_writes, second_writes| {
+            let alike = second.iter().filter(|access| access.writes == second_writes);
+            let buffers: FxHashSet<Value> = alike.filter_map(|access| access.buffer).collect();
+            first
+                .iter()
+                .any(|access| access.writes == first_writes && access.buffer.is_some_and(|it| buffers.contains(&it)))
         };
-        let share =
-            |first_writes, second_writes| !buffers(first, first_writes).is_disjoint(&buffers(second, second_writes));
         match self.mode {
             FusionMode::Greedy => share(true, false) || share(false, false) || share(true, true) || share(false, true),
             FusionMode::Producer => share(true, false),
@@ -134,8 +158,6 @@ struct Fusion {
     /// By how much the new counter is greater than the second loop's.
     lag: Index,
     hull: Range,
-    /// The ops between the two that must follow the first.
-    postponed: Vec<Op>,
     known: Set<Var>,
 }
 
@@ -144,11 +166,10 @@ impl Fusion {
         ir: &Ir,
         dependences: &Dependences,
         loops: [For; 2],
-        accesses: &[Vec<Access>; 2],
+        accesses: [&[Access]; 2],
         is_maximal: bool,
     ) -> Result<Self, Obstacle> {
         require(accesses[0].len() + accesses[1].len() <= MOST_ACCESSES, "the body would be too large")?;
-        let postponed = postponed(ir, dependences, loops, accesses)?;
         let known = domain(ir, loops[0].op());
         let [first, second] = loops.map(|op| Range::of(ir, op).map(|range| range.simplified(&known)));
         let (first, second) = (first?, second?);
@@ -156,8 +177,8 @@ impl Fusion {
 
         let [i, j] = loops.map(|op| variable(op.induction(ir)));
         let mut found = Vec::new();
-        for both in pairs(&accesses[0], &accesses[1])? {
-            let dependence = dependences.between(ir, both.into(), None, &[Vec::new()]);
+        for both in pairs(accesses[0], accesses[1])? {
+            let dependence = dependences.between(ir, both.into(), None, ANY_ORDER);
             found.extend(dependence.map(|dependence| dependence.across(&j - &i)));
         }
         let is_parallel = |op| matches!(dependences.parallelism(ir, op), Parallelism::Parallel);
@@ -172,20 +193,21 @@ impl Fusion {
                     "two parallel loops would become sequential through the {carried}"
                 )));
             }
-            let ranges = [first.clone(), second.map(|bound| bound + lag).checked()?];
+            let ranges = [first.clone(), second.map(&|bound| bound + lag).checked()?];
             Ok((hull(&known, &ranges)?, ranges))
         };
         let mut refusal = None;
         for lag in lags([&first, &second], &found, &(&i - &j)) {
             match try_lag(&lag) {
-                Ok((hull, ranges)) => return Ok(Self { loops, ranges, lag, hull, postponed, known }),
+                Ok((hull, ranges)) => return Ok(Self { loops, ranges, lag, hull, known }),
                 Err(obstacle) => refusal = refusal.or(Some(obstacle)),
             }
         }
         Err(refusal.unwrap_or_else(|| "their trips cannot be lined up".into()))
     }
 
-    fn apply(self, ir: &mut Ir) -> For {
+    /// `postponed` are the ops between the two that must follow the first.
+    fn apply(self, ir: &mut Ir, postponed: Vec<Op>) -> For {
         let inits = self.loops.map(|op| op.inits(ir).to_vec());
         let b = &mut Builder::before(ir, self.loops[1]);
         let fused = self.hull.create(b, &inits.concat());
@@ -203,7 +225,7 @@ impl Fusion {
         }
         Yield::build(&mut b.inside(block), &next);
         let after = InsertPoint::after(ir, fused);
-        self.postponed.into_iter().for_each(|op| ir.move_op(op, after));
+        postponed.into_iter().for_each(|op| ir.move_op(op, after));
         fused
     }
 }
@@ -214,10 +236,13 @@ fn lags([first, second]: [&Range; 2], found: &[Dependence], lead: &Index) -> imp
     let starts = first.first().and_then(|first| Ok(first - second.first()?)).ok();
     let mut plain: Vec<Index> = [0.into()].into_iter().chain(starts.clone()).collect();
     plain.dedup();
-    plain.sort_by_key(|lag| {
-        let moved = second.map(|bound| bound + lag);
-        moved.lower != first.lower || moved.upper != first.upper
-    });
+    let lines_up = |lag: &Index| {
+        let moved = second.map(&|bound| bound + lag);
+        moved.lower == first.lower && moved.upper == first.upper
+    };
+    if plain.last().is_some_and(lines_up) && !lines_up(&plain[0]) {
+        plain.reverse();
+    }
     let least = move || {
         let lag = found
             .iter()
@@ -229,37 +254,6 @@ fn lags([first, second]: [&Range; 2], found: &[Dependence], lead: &Index) -> imp
         first.step == 1 || starts.as_ref().is_some_and(|starts| (starts - lag).modulo(first.step) == 0.into())
     };
     plain.into_iter().chain(std::iter::once_with(least).flatten()).filter(is_in_step)
-}
-
-/// The ops between two loops that depend on the first. Fails if the second depends on one of them, or uses a result of
-/// the first.
-fn postponed(
-    ir: &Ir,
-    dependences: &Dependences,
-    [first, second]: [For; 2],
-    accesses: &[Vec<Access>; 2],
-) -> Result<Vec<Op>, Obstacle> {
-    let (mut ops, mut later) = (vec![first.op()], Vec::new());
-    let used = |ops: &[Op], op: Op| {
-        ir.walk(op)
-            .flat_map(|inner| ir.operands(inner))
-            .filter_map(|&value| ir.defining_op(value))
-            .find(|producer| ops.contains(producer))
-    };
-    for op in std::iter::successors(ir.next_op(first), |&op| ir.next_op(op)).take_while(|&op| op != second.op()) {
-        let own = dependences.accesses(ir, op);
-        if used(&ops, op).is_some()
-            || [&accesses[0], &later].iter().any(|earlier| dependences.keep_apart(ir, [earlier, &own], None).is_err())
-        {
-            ops.push(op);
-            later.extend(own);
-        }
-    }
-    if let Some(producer) = used(&ops, second.op()) {
-        return Err(Obstacle::Other(format!("it needs the result of {}", describe(ir, producer))));
-    }
-    dependences.keep_apart(ir, [&later, &accesses[1]], None)?;
-    Ok(ops.split_off(1))
 }
 
 /// A range with the trips of both, if the same one always starts first and the same one always ends last.

@@ -4,10 +4,11 @@ use ptxir_core::{Ir, Op, Result, View, ensure, remark};
 use ptxir_dialects::affine::For;
 
 use super::band::{Band, continues_band, perfect_band};
-use super::dependence::{Dependences, Obstacle, require};
+use super::dependence::Dependences;
+use super::edit::inner_first;
 use super::index::Condition;
+use super::obstacle::{Obstacle, require};
 use super::place::{loaded_from, stored, stride};
-use super::range::inner_first;
 use crate::{Pass, pass};
 
 pass! {

@@ -5,8 +5,10 @@ use ptxir_core::{InsertPoint, Ir, Op, Result, Trait, View, remark};
 use ptxir_dialects::affine::For;
 
 use super::access::Access;
-use super::dependence::{Dependences, Obstacle, describe, require};
-use super::range::{entry_conditions, inner_first};
+use super::dependence::Dependences;
+use super::edit::inner_first;
+use super::obstacle::{Obstacle, describe, require};
+use super::range::entry_conditions;
 use crate::analysis::aliases::Source;
 use crate::transforms::licm::is_invariant;
 use crate::{Pass, pass};

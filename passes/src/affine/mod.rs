@@ -2,25 +2,36 @@
 //!
 //! Each transformation decides first and edits last: when it gives an [`Obstacle`], the IR is as it was.
 
-mod access;
-mod accumulators;
-mod band;
-mod dependence;
-mod distribute;
+// Integer sets, and index values read into them:
 mod domain;
+mod index;
+mod sets;
+
+// The analysis:
+mod access;
+mod dependence;
+mod obstacle;
+mod place;
+mod print;
+mod reduction;
+
+// What the transformations share:
+mod band;
+mod edit;
+mod motion;
+mod range;
+mod write;
+
+// The transformations:
+mod accumulators;
+mod distribute;
 mod expand;
 mod fusion;
-mod index;
 mod interchange;
 mod licm;
 mod normalize;
 mod parallelize;
-mod place;
-mod print;
-mod range;
-mod reduction;
 mod scalrep;
-mod sets;
 mod simplify;
 mod split;
 mod tile;
@@ -28,13 +39,14 @@ mod unroll;
 
 pub use accumulators::promote_accumulators;
 pub use band::perfect_band;
-pub use dependence::{Dependence, DependenceKind, Dependences, Distance, Obstacle};
+pub use dependence::{Dependence, DependenceKind, Dependences, Distance};
 pub use distribute::{AffineLoopDistribute, distribute};
 pub use expand::{AffineBufferExpand, expand_buffer};
 pub use fusion::{AffineLoopFusion, FusionMode};
 pub use interchange::{AffineLoopInterchange, interchange};
 pub use licm::AffineLoopInvariantCodeMotion;
 pub use normalize::AffineLoopNormalize;
+pub use obstacle::Obstacle;
 pub use parallelize::AffineParallelize;
 pub use place::stride;
 pub use print::PrintDependences;

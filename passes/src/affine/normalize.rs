@@ -3,11 +3,12 @@
 use ptxir_core::{Ir, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Parallel};
 
-use super::dependence::Obstacle;
 use super::domain::{domain, ranges};
+use super::edit::redefine;
 use super::index::{Reader, variable};
+use super::obstacle::Obstacle;
 use super::parallelize::assign_ranges;
-use super::range::{Range, redefine};
+use super::range::Range;
 use super::unroll::unroll_fully;
 use crate::{Pass, pass};
 

@@ -7,10 +7,12 @@ use ptxir_dialects::affine::{For, Parallel};
 use ptxir_dialects::arith::{self, AtomicKind};
 
 use super::accumulators::{Promotion, promotable};
-use super::dependence::{Dependences, Obstacle, describe, require};
-use super::index::{Index, to_map};
+use super::dependence::Dependences;
+use super::index::Index;
+use super::obstacle::{Obstacle, describe, require};
 use super::range::Range;
 use super::reduction::{Accumulator, Parallelism, Reduction};
+use super::write::to_map;
 use crate::utils::monoid::{self, drop_promises, has_identities};
 use crate::{Pass, pass};
 

@@ -1,12 +1,13 @@
-//! The bounds of a loop as expressions, and making loops and branches from them.
+//! The bounds of a loop as expressions.
 
-use ptxir_core::{Block, Builder, InsertPoint, Ir, Op, Type, Value, View};
-use ptxir_dialects::affine::{For, If, Yield};
+use ptxir_core::{Builder, Ir, Type, Value, View};
+use ptxir_dialects::affine::For;
 
-use super::dependence::{Obstacle, require, require_acyclic};
 use super::domain::{domain, ranges};
-use super::index::{Condition, Index, Reader, Var, materialize, to_map, to_set};
+use super::index::{Condition, Index, Reader, Var};
+use super::obstacle::{Obstacle, require, require_acyclic};
 use super::sets::{Expr, Set};
+use super::write::to_map;
 
 /// The greatest tile size, unroll factor or step. With [`Expr::is_moderate`], it keeps new bounds from overflowing.
 pub(super) const FACTOR_LIMIT: i64 = 1 << 24;
@@ -36,13 +37,13 @@ impl Range {
     }
 
     /// Replaces each variable in the bounds.
-    pub(super) fn substitute(&self, value: &impl Fn(Var) -> Index) -> Self {
-        self.map(|bound| bound.substitute(value))
+    pub(super) fn substitute(&self, value: &dyn Fn(Var) -> Index) -> Self {
+        self.map(&|bound| bound.substitute(value))
     }
 
     /// Replaces each bound.
-    pub(super) fn map(&self, change: impl Fn(&Index) -> Index) -> Self {
-        let all = |bounds: &[Index]| bounds.iter().map(&change).collect();
+    pub(super) fn map(&self, change: &dyn Fn(&Index) -> Index) -> Self {
+        let all = |bounds: &[Index]| bounds.iter().map(change).collect();
         Self { lower: all(&self.lower), upper: all(&self.upper), step: self.step }
     }
 
@@ -145,57 +146,4 @@ pub(super) fn unproved(known: &Set<Var>, mut conditions: Vec<Condition>) -> Vec<
         }
     }
     conditions
-}
-
-/// Makes an `affine.if` whose regions are empty.
-pub(super) fn create_if(b: &mut Builder, conditions: &[Condition], types: &[Type]) -> If {
-    let (set, operands) = to_set(b, conditions);
-    If::build(b, &operands, &set, types)
-}
-
-/// Builds `body` so that it runs only where the conditions hold. Gives its values there, and `otherwise` elsewhere.
-pub(super) fn guarded(
-    b: &mut Builder,
-    conditions: &[Condition],
-    otherwise: &[Value],
-    body: impl FnOnce(&mut Builder) -> Vec<Value>,
-) -> Vec<Value> {
-    if conditions.is_empty() {
-        return body(b);
-    }
-    let types = b.types(otherwise);
-    let op = create_if(b, conditions, &types);
-    let [then_region, else_region] = [op.then_region(b), op.else_region(b)];
-    let block = b.add_block(then_region, &[]);
-    let values = body(&mut b.inside(block));
-    Yield::build(&mut b.inside(block), &values);
-    if !otherwise.is_empty() {
-        let block = b.add_block(else_region, &[]);
-        Yield::build(&mut b.inside(block), otherwise);
-    }
-    op.results(b).to_vec()
-}
-
-/// Moves a block's ops to the builder's place, with `arguments` for its arguments. Gives what it yields.
-pub(super) fn move_body(b: &mut Builder, block: Block, arguments: &[Value]) -> Vec<Value> {
-    let point = b.point();
-    let end = b.inline_block(block, arguments, point);
-    b.operands(end).to_vec()
-}
-
-/// Makes what used a counter use `value`, which is computed from it at the start of its block.
-pub(super) fn redefine(ir: &mut Ir, counter: Value, value: &Index) {
-    let (block, uses) =
-        (ir.defining_block(counter).expect("a counter has a block"), ir.uses(counter).collect::<Vec<_>>());
-    if uses.is_empty() || *value == Expr::var(Var::of(counter)) {
-        return;
-    }
-    let (start, location) = (InsertPoint::start(ir, block), ir.value_location(counter));
-    let value = materialize(&mut Builder::new(ir, start, location), value);
-    uses.into_iter().for_each(|used| ir.set_operand(used.user, used.index, value));
-}
-
-/// The `affine.for` loops inside `root`, each after those that it holds.
-pub(super) fn inner_first(ir: &Ir, root: Op) -> Vec<For> {
-    ir.post_order(root).into_iter().filter_map(|op| ir.cast(op)).collect()
 }

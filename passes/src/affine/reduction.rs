@@ -4,9 +4,11 @@ use ptxir_core::{Ir, Op, Trait, Use, Value, View};
 use ptxir_dialects::affine::{self, For};
 use ptxir_dialects::arith::{AtomicKind, CmpI, IntPredicate, Select};
 use ptxir_dialects::scf;
+use rustc_hash::FxHashMap;
 
 use super::access::Access;
-use super::dependence::{Dependences, Obstacle, later_trip, pairs};
+use super::dependence::{Dependences, later_trip, pairs};
+use super::obstacle::Obstacle;
 use super::place::{loaded_from, stored};
 use crate::analysis::slots::region_slots;
 use crate::utils::monoid;
@@ -35,6 +37,16 @@ pub struct Reduction {
     pub accumulator: Accumulator,
     /// The ops that fold a value in. Some may be under a condition, or in an inner loop.
     pub updates: Vec<Op>,
+}
+
+impl Reduction {
+    /// The load and the store of an accumulator in memory.
+    fn cell(&self) -> Option<[Op; 2]> {
+        match self.accumulator {
+            Accumulator::Memory { load, store } => Some([load, store]),
+            Accumulator::Carried(_) => None,
+        }
+    }
 }
 
 /// Where a [`Reduction`] keeps its running value.
@@ -77,15 +89,15 @@ impl Dependences {
         let mut updates: Vec<Reduction> =
             (0..accesses.len()).filter_map(|first| self.update(ir, &accesses[first..])).collect();
         // Two loads that reach one store each take the other for a term, as in `a[i] + a[i]`.
-        let store_of = |update: &Reduction| match update.accumulator {
-            Accumulator::Memory { store, .. } => Some(store),
-            Accumulator::Carried(_) => None,
-        };
-        let stores: Vec<Op> = updates.iter().filter_map(store_of).collect();
-        updates.retain(|update| stores.iter().filter(|&&store| Some(store) == store_of(update)).count() == 1);
-        let update_of = |access: &Access| {
-            updates.iter().position(|update| matches!(update.accumulator, Accumulator::Memory { load, store } if [load, store].contains(&access.op)))
-        };
+        let mut loads_of: FxHashMap<Op, usize> = FxHashMap::default();
+        updates.iter().filter_map(Reduction::cell).for_each(|[_, store]| *loads_of.entry(store).or_default() += 1);
+        updates.retain(|update| update.cell().is_some_and(|[_, store]| loads_of[&store] == 1));
+        let mut numbers: FxHashMap<Op, usize> = FxHashMap::default();
+        for (number, cell) in updates.iter().filter_map(Reduction::cell).enumerate() {
+            numbers.extend(cell.map(|op| (op, number)));
+        }
+        let update_of = |access: &Access| numbers.get(&access.op).copied();
+
         let mut is_carried = vec![false; updates.len()];
         for (source, target) in pairs {
             let element = |access: &Access| access.place.as_ref().map(|place| ir.ty(place.memref).element(ir));

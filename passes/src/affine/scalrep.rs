@@ -4,11 +4,12 @@ use ptxir_core::{Block, Ir, Op, Result, Trait, Value, remark};
 use ptxir_dialects::memref::Dealloc;
 use rustc_hash::FxHashMap;
 
-use super::access::{Access, is_plain};
+use super::access::{ANY_ORDER, Access, is_plain};
 use super::accumulators::promote_accumulators;
-use super::dependence::{Dependences, describe};
+use super::dependence::Dependences;
+use super::edit::inner_first;
+use super::obstacle::describe;
 use super::place::{loaded_from, stored};
-use super::range::inner_first;
 use crate::analysis::aliases::{local_users, viewed};
 use crate::{Pass, pass};
 
@@ -156,7 +157,7 @@ impl<'a> Search<'a> {
         match earlier.spoiled_by {
             None => self.forwarded.push((load.op, earlier.access.op)),
             Some((write, scope)) if self.ir.wants_remarks() => {
-                let dependence = self.dependences.between(self.ir, [earlier.access, write], Some(scope), &[Vec::new()]);
+                let dependence = self.dependences.between(self.ir, [earlier.access, write], Some(scope), ANY_ORDER);
                 self.refusals.extend(dependence.map(|dependence| (load.op, format!("not replaced: {dependence}"))));
             }
             Some(_) => {}

@@ -5,11 +5,13 @@ use ptxir_core::{Builder, Ir, Op, Result, Type, View};
 use ptxir_dialects::affine::{Apply, For, If, Load, Store};
 use ptxir_dialects::arith::Constant;
 
-use super::dependence::require_acyclic;
 use super::domain::domain;
-use super::index::{Condition, Index, Reader, materialize, to_map, to_set};
-use super::range::{Range, move_body, unproved};
+use super::edit::move_body;
+use super::index::{Condition, Index, Reader};
+use super::obstacle::require_acyclic;
+use super::range::{Range, unproved};
 use super::sets::Atom;
+use super::write::{materialize, to_map, to_set};
 use crate::{Pass, pass};
 
 pass! {

@@ -3,11 +3,13 @@
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Load, Store};
 
-use super::dependence::{Dependence, Dependences, Obstacle, later_trip, require};
+use super::dependence::{Dependence, Dependences, later_trip};
 use super::domain::domain;
+use super::edit::inner_first;
 use super::index::{Index, Reader, Var, two_trips, variable};
+use super::obstacle::{Obstacle, require};
 use super::place::subscripts;
-use super::range::{Range, inner_first};
+use super::range::Range;
 use crate::{Pass, pass};
 
 pass! {

@@ -6,10 +6,12 @@ use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, View, remark};
 use ptxir_dialects::affine::{For, Yield};
 
 use super::band::{Band, Level, continues_band, perfect_band};
-use super::dependence::{Dependences, Obstacle, require};
+use super::dependence::Dependences;
 use super::domain::domain;
+use super::edit::create_if;
 use super::index::{Var, variable};
-use super::range::{FACTOR_LIMIT, Range, create_if, unproved};
+use super::obstacle::{Obstacle, require};
+use super::range::{FACTOR_LIMIT, Range, unproved};
 use super::sets::Expr;
 use crate::{Pass, pass};
 

@@ -3,10 +3,12 @@
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, Value, View, ensure, remark};
 use ptxir_dialects::affine::{For, Yield};
 
-use super::dependence::{Obstacle, require};
 use super::domain::domain;
-use super::index::{Index, materialize, variable};
-use super::range::{FACTOR_LIMIT, Range, guarded, inner_first, unproved};
+use super::edit::{guarded, inner_first};
+use super::index::{Index, variable};
+use super::obstacle::{Obstacle, require};
+use super::range::{FACTOR_LIMIT, Range, unproved};
+use super::write::materialize;
 use crate::{Pass, pass};
 
 /// The most ops that one loop may become.

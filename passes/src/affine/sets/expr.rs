@@ -62,6 +62,16 @@ impl<V: Variable> Atom<V> {
         if let Self::Product(factors) = self { factors } else { std::slice::from_ref(self) }
     }
 
+    fn renamed(&self, name: &dyn Fn(V) -> V) -> Self {
+        let both = |both: &[Expr<V>; 2]| Arc::new([both[0].renamed(name), both[1].renamed(name)]);
+        match self {
+            Self::Var(var) => Self::Var(name(*var)),
+            Self::Floor(operands) => Self::Floor(both(operands)),
+            Self::Min(operands) => Self::Min(both(operands)),
+            Self::Product(factors) => Self::Product(factors.iter().map(|factor| factor.renamed(name)).collect()),
+        }
+    }
+
     /// Whether this or any atom inside it passes `test`.
     fn any(&self, test: &mut dyn FnMut(&Self) -> bool) -> bool {
         test(self)
@@ -268,17 +278,19 @@ impl<V: Variable> Expr<V> {
         -(-self).min(-other)
     }
 
+    /// Gives each variable another name. No two may get the same.
+    pub(crate) fn renamed(&self, name: &dyn Fn(V) -> V) -> Self {
+        let terms = self.terms.iter().map(|(atom, factor)| (atom.renamed(name), *factor)).collect();
+        Self { terms, constant: self.constant }
+    }
+
     /// Replaces each variable.
-    pub(crate) fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Expr<W> {
+    pub(crate) fn substitute(&self, value: &dyn Fn(V) -> Self) -> Self {
         self.rebuild(value, &|dividend, divisor| dividend.floor_div(divisor))
     }
 
     /// Computes the expression again, from new variables and with `divide` for each quotient.
-    pub(super) fn rebuild<W: Variable>(
-        &self,
-        value: &impl Fn(V) -> Expr<W>,
-        divide: &impl Fn(Expr<W>, Expr<W>) -> Expr<W>,
-    ) -> Expr<W> {
+    pub(super) fn rebuild(&self, value: &dyn Fn(V) -> Self, divide: &dyn Fn(Self, Self) -> Self) -> Self {
         let simple = |atom: &Atom<V>| match atom {
             Atom::Var(var) => value(*var),
             Atom::Floor(both) => divide(both[0].rebuild(value, divide), both[1].rebuild(value, divide)),

@@ -1,5 +1,7 @@
 //! A set as rows of numbers, with a column for each atom.
 
+use smallvec::SmallVec;
+
 use super::omega::{Budget, System};
 use super::{Atom, Constraint, Emptiness, Expr, Set, Variable};
 
@@ -8,7 +10,7 @@ const DEPTH_LIMIT: usize = 256;
 
 /// A constraint as columns with their factors. Column 0 is the constant.
 struct Sparse {
-    entries: Vec<(usize, i64)>,
+    entries: SmallVec<[(usize, i64); 4]>,
     is_equality: bool,
 }
 
@@ -21,13 +23,15 @@ struct Flat<V> {
 }
 
 pub(super) fn emptiness<V: Variable>(set: &Set<V>, extra: &[Constraint<V>], budget: &mut Budget) -> Emptiness {
-    let mut flat = Flat { columns: Vec::new(), facts: Vec::new(), clauses: Vec::new(), is_exact: true };
-    set.constraints.iter().chain(extra).for_each(|constraint| flat.add(std::slice::from_ref(constraint)));
-    set.clauses.iter().for_each(|clause| flat.add(clause));
+    let count = set.constraints.len() + extra.len();
+    let (columns, facts) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut flat = Flat { columns, facts, clauses: Vec::new(), is_exact: true };
+    set.constraints.iter().chain(extra).for_each(|constraint| flat.add(constraint));
+    set.clauses.iter().for_each(|clause| flat.add_clause(clause));
     if flat.columns.len().max(flat.clauses.len()) > DEPTH_LIMIT {
         return Emptiness::Unknown;
     }
-    let mut system = System::default();
+    let mut system = System { equalities: Vec::new(), inequalities: Vec::with_capacity(flat.facts.len()) };
     flat.facts.iter().for_each(|fact| flat.push(&mut system, fact));
     match flat.search(system, &flat.clauses, budget) {
         Some(false) => Emptiness::Empty,
@@ -37,8 +41,15 @@ pub(super) fn emptiness<V: Variable>(set: &Set<V>, extra: &[Constraint<V>], budg
 }
 
 impl<V: Variable> Flat<V> {
+    fn add(&mut self, constraint: &Constraint<V>) {
+        match self.sparse(constraint) {
+            Some(row) => self.facts.push(row),
+            None => self.is_exact = false,
+        }
+    }
+
     /// Adds the fact that one of the constraints holds.
-    fn add(&mut self, clause: &[Constraint<V>]) {
+    fn add_clause(&mut self, clause: &[Constraint<V>]) {
         match clause.iter().map(|constraint| self.sparse(constraint)).collect::<Option<Vec<_>>>() {
             Some(rows) if rows.len() == 1 => self.facts.extend(rows),
             Some(rows) => self.clauses.push(rows),
@@ -47,8 +58,9 @@ impl<V: Variable> Flat<V> {
     }
 
     fn sparse(&mut self, constraint: &Constraint<V>) -> Option<Sparse> {
-        let mut entries = vec![(0, constraint.expr.offset()?)];
-        entries.extend(constraint.expr.terms().iter().map(|(atom, factor)| (self.column(atom), *factor)));
+        let mut entries = SmallVec::new();
+        entries.push((0, constraint.expr.offset()?));
+        constraint.expr.terms().iter().for_each(|(atom, factor)| entries.push((self.column(atom), *factor)));
         Some(Sparse { entries, is_equality: constraint.is_equality })
     }
 
@@ -62,13 +74,13 @@ impl<V: Variable> Flat<V> {
             Atom::Var(_) => {}
             Atom::Floor(both) if both[1].as_constant() > Some(0) => {
                 let rest = &both[0] - Expr::atom(atom.clone()) * &both[1];
-                self.add(&[rest.at_least(0)]);
-                self.add(&[rest.below(&both[1])]);
+                self.add(&rest.at_least(0));
+                self.add(&rest.below(&both[1]));
             }
             Atom::Min(both) => {
                 let least = Expr::atom(atom.clone());
-                both.iter().for_each(|operand| self.add(&[operand.at_least(&least)]));
-                self.add(&[least.equals(&both[0]), least.equals(&both[1])]);
+                both.iter().for_each(|operand| self.add(&operand.at_least(&least)));
+                self.add_clause(&[least.equals(&both[0]), least.equals(&both[1])]);
             }
             Atom::Floor(_) | Atom::Product(_) => self.is_exact = false,
         }

@@ -39,9 +39,16 @@ impl<V: Variable> Constraint<V> {
         [self.expr.below(0)].into_iter().chain(self.is_equality.then(|| self.expr.at_least(1)))
     }
 
-    /// Replaces each variable.
-    pub(crate) fn substitute<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Constraint<W> {
-        Constraint { expr: self.expr.substitute(value), is_equality: self.is_equality }
+    /// Gives each variable another name. No two may get the same.
+    pub(crate) fn renamed(&self, name: &dyn Fn(V) -> V) -> Self {
+        Self { expr: self.expr.renamed(name), is_equality: self.is_equality }
+    }
+
+    /// Whether one look shows that it fails wherever `zero` is zero, as `i < j` does for `i - j`.
+    pub(crate) fn fails_where(&self, zero: &Expr<V>) -> bool {
+        let fails = |value: i64| value < 0 || self.is_equality && value > 0;
+        self.expr.terms().len() == zero.terms().len()
+            && [&self.expr + zero, &self.expr - zero].iter().filter_map(Expr::as_constant).any(fails)
     }
 }
 
@@ -106,20 +113,20 @@ impl<V: Variable> Set<V> {
         }
     }
 
-    /// The points whose image under a map is in this set.
-    pub(crate) fn preimage<W: Variable>(&self, value: &impl Fn(V) -> Expr<W>) -> Set<W> {
-        let all = |constraints: &Vec<Constraint<V>>| constraints.iter().map(|each| each.substitute(value)).collect();
-        Set { constraints: all(&self.constraints), clauses: self.clauses.iter().map(all).collect() }
+    /// Gives each variable another name. No two may get the same.
+    pub(crate) fn renamed(&self, name: &dyn Fn(V) -> V) -> Self {
+        let all = |constraints: &Vec<Constraint<V>>| constraints.iter().map(|each| each.renamed(name)).collect();
+        Self { constraints: all(&self.constraints), clauses: self.clauses.iter().map(all).collect() }
     }
 
-    /// Whether there is a point. The test is exact unless it says [`Emptiness::Unknown`].
-    pub(crate) fn emptiness(&self) -> Emptiness {
-        flatten::emptiness(self, &[], &mut Budget::default())
+    /// Whether some point meets all of these constraints. The test is exact unless it says [`Emptiness::Unknown`].
+    pub(crate) fn emptiness(&self, constraints: &[Constraint<V>]) -> Emptiness {
+        flatten::emptiness(self, constraints, &mut Budget::default())
     }
 
     /// Whether it is proved that no point meets all of these constraints.
     pub(crate) fn rules_out(&self, constraints: &[Constraint<V>]) -> bool {
-        flatten::emptiness(self, constraints, &mut Budget::default()) == Emptiness::Empty
+        self.emptiness(constraints) == Emptiness::Empty
     }
 
     /// Whether it is proved that every point meets the constraint.

@@ -6,7 +6,7 @@ use super::gcd;
 pub(super) type Row = Vec<i64>;
 
 /// Rows that equal zero, and rows that are at least zero. All have one length.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct System {
     pub(super) equalities: Vec<Row>,
     pub(super) inequalities: Vec<Row>,
@@ -140,14 +140,16 @@ impl System {
     /// The constraints on the other variables under which `var` has a rational value, or, in the dark shadow, surely
     /// an integer one.
     fn shadow(self, var: usize, is_dark: bool, budget: &mut Budget) -> Option<Self> {
-        let (bounds, mut inequalities): (Vec<Row>, Vec<Row>) =
-            self.inequalities.into_iter().partition(|row| row[var] != 0);
+        let mut inequalities = self.inequalities;
+        let bounds: Vec<Row> = inequalities.extract_if(.., |row| row[var] != 0).collect();
         for lower in bounds.iter().filter(|row| row[var] > 0) {
             for upper in bounds.iter().filter(|row| row[var] < 0) {
                 budget.spend(1, lower.len())?;
                 let (a, b) = (lower[var], -upper[var]);
-                let mut row: Row =
-                    lower.iter().zip(upper).map(|(&x, &y)| combine(b, x, a, y)).collect::<Option<_>>()?;
+                let mut row = lower.clone();
+                for (x, &y) in row.iter_mut().zip(upper) {
+                    *x = combine(b, *x, a, y)?;
+                }
                 if is_dark {
                     row[0] = combine(1, row[0], 1 - a, b - 1)?;
                 }

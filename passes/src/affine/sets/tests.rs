@@ -22,7 +22,7 @@ fn random_expr(random: &mut Rng, depth: u32) -> AffineExpr {
 }
 
 fn value_at(expr: &Expr<usize>, point: &[i64; 3]) -> Option<i64> {
-    expr.substitute::<usize>(&|var| point[var].into()).as_constant()
+    expr.substitute(&|var| point[var].into()).as_constant()
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn emptiness_bounds_and_simplification_match_enumeration() {
                 (_, value) => value >= 0,
             });
         }
-        match set.emptiness() {
+        match set.emptiness(&[]) {
             Emptiness::Unknown => unknown += 1,
             found => assert_eq!(found == Emptiness::Empty, points.is_empty(), "seed {seed}"),
         }
@@ -72,7 +72,7 @@ fn emptiness_bounds_and_simplification_match_enumeration() {
 fn bounds_decide_emptiness_and_remainders() {
     let (i, n) = (Expr::var('i'), Expr::var('n'));
     let trips = Set::from_iter([i.at_least(0), i.below(&n), n.below(9)]);
-    assert_eq!(trips.with([(&i * 2).equals(&n * 2 - 1)]).emptiness(), Emptiness::Empty);
+    assert_eq!(trips.with([(&i * 2).equals(&n * 2 - 1)]).emptiness(&[]), Emptiness::Empty);
     assert_eq!(trips.highest(&i), Some(7));
     assert_eq!(trips.simplify(&(&n * 8 + &i).modulo(8)), i);
 }
@@ -82,19 +82,19 @@ fn a_set_with_only_fractional_points_is_empty() {
     let (x, y) = (Expr::var('x'), Expr::var('y'));
     let (a, b) = (&x * 11 + &y * 13, &x * 7 - &y * 9);
     let strip = |most| Set::from_iter([a.at_least(27), a.below(46), b.at_least(-10), b.below(most)]);
-    assert_eq!(strip(5).emptiness(), Emptiness::Empty);
-    assert_eq!(strip(6).emptiness(), Emptiness::Inhabited);
+    assert_eq!(strip(5).emptiness(&[]), Emptiness::Empty);
+    assert_eq!(strip(6).emptiness(&[]), Emptiness::Inhabited);
 }
 
 #[test]
 fn overflow_and_products_leave_the_answer_open() {
     let (x, y) = (Expr::var('x'), Expr::var('y'));
     assert!((&x * i64::MAX * 2).is_lost());
-    assert_eq!(Set::from_iter([(&x * i64::MAX * 2).equals(1)]).emptiness(), Emptiness::Unknown);
-    assert_eq!(Set::from_iter([(&x * &x).equals(-1)]).emptiness(), Emptiness::Unknown);
+    assert_eq!(Set::from_iter([(&x * i64::MAX * 2).equals(1)]).emptiness(&[]), Emptiness::Unknown);
+    assert_eq!(Set::from_iter([(&x * &x).equals(-1)]).emptiness(&[]), Emptiness::Unknown);
     let (a, b) = (&x * (i64::MAX - 1) + &y * (i64::MAX - 2), &x * (i64::MAX - 4) + &y * 5);
     let huge = Set::from_iter([a.at_least(1), a.below(9), b.at_least(7), b.below(99)]);
-    assert_eq!(huge.emptiness(), Emptiness::Unknown);
+    assert_eq!(huge.emptiness(&[]), Emptiness::Unknown);
     assert!((2..300).fold(x, |nested, divisor| nested.modulo(divisor) * 3 + &y).is_lost());
 }
 
@@ -106,5 +106,5 @@ fn work_is_limited() {
     for (position, a) in pigeons.iter().enumerate() {
         pigeons[..position].iter().for_each(|b| set.exclude(&[a.equals(b)]));
     }
-    assert_eq!(set.emptiness(), Emptiness::Unknown);
+    assert_eq!(set.emptiness(&[]), Emptiness::Unknown);
 }

@@ -6,8 +6,9 @@ use ptxir_core::interfaces::{Callable, Callee};
 use ptxir_core::{Ir, Op, Trait, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Aliases, Source, Sources};
+use super::{Aliases, Source, Sources, is_exposed};
 use crate::analysis::symbol_uses::SymbolUses;
+use crate::utils::{Origin, origin};
 
 /// A function as its callers see it.
 #[derive(Debug)]
@@ -22,7 +23,10 @@ pub(super) fn analyse(ir: &Ir, root: Op) -> Aliases {
     let is_function = |op| ir.interface::<Callable>(op).is_some();
     let table = ir.has_trait(root, Trait::SymbolTable).then_some(root);
     let (summaries, open, called, overlaps) = Default::default();
-    let mut aliases = Aliases { summaries, open, called, overlaps, table };
+    let is_allocation = |value| ir.ty(value).is_memref(ir) && origin(ir, value) == Origin::Allocation;
+    let allocations = ir.walk(root).filter(|&op| ir.results(op).any(is_allocation));
+    let exposed = allocations.map(|op| (op, is_exposed(ir, op))).collect();
+    let mut aliases = Aliases { summaries, open, called, overlaps, exposed, table };
     let functions: Vec<Op> = ir.walk_pruned(root, |op| !is_function(op)).filter(|&op| is_function(op)).collect();
     let has_hidden_callers = |&function: &Op| match ir.visibility(function) {
         Visibility::Public => false,

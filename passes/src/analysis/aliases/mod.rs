@@ -37,7 +37,8 @@ pub(crate) struct Touch {
 /// Says which memrefs may overlap, through views, casts, branches, loops and calls.
 ///
 /// Code outside the IR is assumed to give a public function buffers that overlap neither each other nor a global.
-/// Calls inside the IR are followed. It stays correct while edits add no call, and keep what each call is given.
+/// Calls inside the IR are followed. It stays correct while edits add no call, keep what each call is given, and hand
+/// on the address of no buffer that was kept local.
 #[derive(Debug)]
 pub struct Aliases {
     summaries: FxHashMap<Attr, calls::Summary>,
@@ -46,6 +47,8 @@ pub struct Aliases {
     called: FxHashSet<Op>,
     /// An argument, and another argument or any global (`None`) that some call makes it overlap.
     overlaps: FxHashSet<(Source, Option<usize>)>,
+    /// Whether each allocation that was there at the start [`is_exposed`].
+    exposed: FxHashMap<Op, bool>,
     /// The symbol table that the summaries are of.
     table: Option<Op>,
 }
@@ -82,8 +85,7 @@ impl Aliases {
         let is_passed = |function, other| self.open.contains(&function) || self.overlaps.contains(&(a, other));
         match (a, b) {
             (Source::Unknown, Source::Fresh(op)) => {
-                // Other threads may reach a buffer in another memory space, and act on it at a barrier.
-                ir.results(op).any(|buffer| space_of(ir, ir.ty(buffer)).is_some()) || local_users(ir, op).is_none()
+                self.exposed.get(&op).copied().unwrap_or_else(|| is_exposed(ir, op))
             }
             (Source::Unknown, _) => true,
             (Source::Argument(function, _), Source::Argument(_, other)) => is_passed(function, Some(other)),
@@ -149,6 +151,12 @@ impl Aliases {
             })
             .collect()
     }
+}
+
+/// Whether an op that is not given what this one allocates may touch it all the same.
+fn is_exposed(ir: &Ir, allocation: Op) -> bool {
+    // Other threads may reach a buffer in another memory space, and act on it at a barrier.
+    ir.results(allocation).any(|buffer| space_of(ir, ir.ty(buffer)).is_some()) || local_users(ir, allocation).is_none()
 }
 
 /// The memref that this one is certainly a view or a cast of.

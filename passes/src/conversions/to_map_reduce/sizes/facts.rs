@@ -19,6 +19,8 @@ pub(super) struct Facts {
     volumes: FxHashSet<Product>,
     /// What assertions have shown unknowns to be, in terms of those that have no entry.
     solved: FxHashMap<usize, Polynomial>,
+    /// For each unknown, the solved ones whose values may have it.
+    mentions: FxHashMap<usize, FxHashSet<usize>>,
     numbers: FxHashMap<Value, Polynomial>,
     built: FxHashMap<(Polynomial, Type), Value>,
 }
@@ -44,12 +46,15 @@ impl Facts {
     /// Notes that a difference is 0.
     pub(super) fn add_zero(&mut self, difference: &Polynomial) {
         let Some((unknown, value)) = difference.solve() else { return };
-        let put_in = |(&other, old): (&usize, &Polynomial)| {
-            Some((other, old.substitute(|it| (it == unknown).then_some(&value))?))
-        };
-        if let Some(solved) = self.solved.iter().map(put_in).collect() {
-            self.solved = solved;
-            self.solved.insert(unknown, value);
+        let put_in =
+            |&other: &usize| Some((other, self.solved[&other].substitute(|it| (it == unknown).then_some(&value))?));
+        let changed: Option<Vec<_>> = self.mentions.get(&unknown).into_iter().flatten().map(put_in).collect();
+        let Some(changed) = changed else { return };
+        for (solved, value) in changed.into_iter().chain([(unknown, value)]) {
+            for &mentioned in value.terms().flat_map(|(product, _)| product) {
+                self.mentions.entry(mentioned).or_default().insert(solved);
+            }
+            self.solved.insert(solved, value);
         }
     }
 
