@@ -24,13 +24,15 @@ impl FileError {
         Self { path: path.to_owned(), cause: cause.into() }
     }
 
-    /// Whether the file is a pipe whose reader has gone, which is rarely worth a message.
+    /// Whether the file is a pipe whose reader has gone, which is rarely worth a message. For the tools.
+    #[doc(hidden)]
     pub fn is_broken_pipe(&self) -> bool {
         self.cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     }
 }
 
-/// Reads UTF-8 text, less its byte-order mark.
+/// Reads UTF-8 text, less its byte-order mark. For the tools.
+#[doc(hidden)]
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     let mut text = fs::read_to_string(path).map_err(|error| FileError::new(path, error))?;
     text.drain(..text.len() - strip_byte_order_mark(&text).len());
@@ -43,7 +45,8 @@ pub(super) fn strip_byte_order_mark(text: &str) -> &str {
 
 /// Replaces the file at `path`, all at once, with what `contents` writes.
 ///
-/// `-` is standard output. It, pipes and devices are written directly.
+/// `-` is standard output. It, pipes and devices are written directly. For the tools.
+#[doc(hidden)]
 pub fn write_file(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), FileError> {
     Staged::new(path, contents)?.commit()
 }

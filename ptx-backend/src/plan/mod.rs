@@ -111,7 +111,8 @@ impl Buffer {
         Some(TensorType::new(self.dtype, shape?))
     }
 
-    /// The type as MLIR writes it, such as `tensor<?x8xf32>`.
+    /// The type as MLIR writes it, such as `tensor<?x8xf32>`. For the messages of `ptx-run`.
+    #[doc(hidden)]
     pub fn describe_type(&self) -> String {
         let extent = |size: &Size| size.known().map_or("?x".to_owned(), |extent| format!("{extent}x"));
         format!("tensor<{}{}>", self.shape.iter().map(extent).collect::<String>(), self.dtype)

@@ -55,16 +55,7 @@ impl Program {
     ///
     /// No file is replaced until all are written in full. `-` is standard output.
     pub fn save(&self, ptx_path: &Path, plan_path: &Path) -> Result<(), FileError> {
-        self.write(Some(ptx_path), plan_path)
-    }
-
-    /// As [`Program::save`], without the PTX.
-    pub fn save_plan(&self, plan_path: &Path) -> Result<(), FileError> {
-        self.write(None, plan_path)
-    }
-
-    fn write(&self, ptx_path: Option<&Path>, plan_path: &Path) -> Result<(), FileError> {
-        if ptx_path == Some(plan_path) && !is_stream(plan_path) {
+        if ptx_path == plan_path && !is_stream(plan_path) {
             return Err(FileError::new(plan_path, "the PTX and the plan cannot share a file"));
         }
         let weights = self.weights().map_err(|error| FileError::new(plan_path, error))?;
@@ -76,9 +67,7 @@ impl Program {
         if let Some(path) = &weights_path {
             staged.push(Staged::new(path, |out| write_tensors(out, &weights))?);
         }
-        if let Some(path) = ptx_path {
-            staged.push(Staged::new(path, |out| out.write_all(self.ptx.as_bytes()))?);
-        }
+        staged.push(Staged::new(ptx_path, |out| out.write_all(self.ptx.as_bytes()))?);
         staged.push(Staged::new(plan_path, |out| out.write_all(json.as_bytes()))?);
         staged.into_iter().try_for_each(Staged::commit)
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Arg, Launch};
 
-/// A signed 64-bit number, or the name of one that is known at run time.
+/// A signed 64-bit number, or the name of one that is known at run time. There will be no third kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a 64-bit integer or a name")]
 pub enum Size {
@@ -45,6 +45,8 @@ impl fmt::Display for Size {
 }
 
 /// One thing that the host does. A test holds if it is not 0.
+///
+/// These steps keep their fields: what the format learns becomes a new step, or a field of a [`Launch`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "lowercase", deny_unknown_fields)]
 #[non_exhaustive]
@@ -254,7 +256,7 @@ pub enum Operator {
 
 impl Operator {
     /// How many arguments it takes.
-    pub fn arity(self) -> usize {
+    pub(super) fn arity(self) -> usize {
         match self {
             Self::Copy => 1,
             Self::Select => 3,

@@ -86,6 +86,8 @@ impl TensorMap<i64> {
     }
 
     /// Checks the map against the driver's limits, and against its buffer. An error is the end of a sentence about it.
+    /// For `ptx-run`.
+    #[doc(hidden)]
     pub fn check(&self, dtype: DType, buffer_bytes: u64) -> Result<(), String> {
         let shape = TensorMapShape {
             element_bytes: self.element_bytes(dtype) as i64,

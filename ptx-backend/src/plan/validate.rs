@@ -27,6 +27,7 @@ pub enum PlanError {
     Weights(String),
     /// A buffer is wrong.
     #[error("buffer `{name}` {problem}")]
+    #[non_exhaustive]
     Buffer {
         /// The buffer's name.
         name: String,
@@ -38,6 +39,7 @@ pub enum PlanError {
     Step(String),
     /// A launch is wrong.
     #[error("launch {index} of `{kernel}`: {problem}")]
+    #[non_exhaustive]
     Launch {
         /// The launch's position in the plan, from 0.
         index: usize,

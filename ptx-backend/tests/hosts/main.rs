@@ -7,3 +7,4 @@ mod nests;
 mod plans;
 mod programs;
 mod random;
+mod version1;
