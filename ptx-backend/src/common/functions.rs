@@ -1,8 +1,11 @@
 //! The two kinds of function in a module, kernels and hosts, and the attributes that say how far each has come.
 
-use ptxir_core::{Ir, Op, Type, Visibility};
+use ptxir_core::builtin::Module;
+use ptxir_core::{InsertPoint, Ir, Op, Result, Type, View, Visibility};
 use ptxir_dialects::func::Func;
-use ptxir_dialects::ptx::Launch;
+use ptxir_dialects::ptx::{Arch, Launch};
+use ptxir_dialects::tensor::MapReduce;
+use ptxir_passes::replace_each;
 
 /// Marks a function as a kernel.
 pub(crate) const KERNEL: &str = "ptx.kernel";
@@ -42,9 +45,43 @@ pub(crate) fn has_launches(ir: &Ir, host: Func) -> bool {
     ir.walk(host).any(|op| ir.is::<Launch>(op))
 }
 
-/// Whether a host function is past the passes for tensors.
-pub(crate) fn is_scheduled(ir: &Ir, host: Func) -> bool {
-    ir.attr(host, HOST).is_some() || has_launches(ir, host)
+/// Whether a function is past the passes for tensors. So is a kernel that was written on memrefs.
+pub(crate) fn is_scheduled(ir: &Ir, func: Func) -> bool {
+    let returns_tensors = func.signature(ir).1.iter().any(|ty| ty.is_tensor(ir));
+    match is_kernel(ir, func) {
+        true => !returns_tensors && !ir.children(func).any(|op| ir.is::<MapReduce>(op)),
+        false => ir.attr(func, HOST).is_some() || has_launches(ir, func),
+    }
+}
+
+/// The hosts and kernels that have yet to be scheduled.
+pub(crate) fn functions_on_tensors(ir: &Ir, module: Op) -> Vec<Func> {
+    functions(ir, module).filter(|&func| func.entry(ir).is_some() && !is_scheduled(ir, func)).collect()
+}
+
+/// Runs a job on each kernel, on all cores, and returns the answers in order. `work` says about how many ops it makes.
+///
+/// The job finds its kernel alone in a module with the same target, and what it leaves there takes the kernel's place.
+/// That module may be in another `Ir`, so an answer must hold no ops or values.
+pub(crate) fn for_each_kernel<T: Send>(
+    ir: &mut Ir,
+    kernels: &[Func],
+    work: fn(&Ir, Func) -> usize,
+    job: &(dyn Fn(&mut Ir, Func) -> Result<T> + Sync),
+) -> Result<Vec<T>> {
+    let Some(&first) = kernels.first() else { return Ok(Vec::new()) };
+    let arch = Arch::of(ir, ir.parent_op(first).expect("a kernel is in a module"))?;
+    let ops: Vec<(Op, usize)> = kernels.iter().map(|&kernel| (kernel.op(), work(ir, kernel))).collect();
+    replace_each(ir, &ops, &|ir, kernel| {
+        let module = Module::create(ir, ir.location(kernel));
+        arch.set(ir, module);
+        ir.move_op(kernel, InsertPoint::End(module.block(ir)));
+        let answer = job(ir, Func::unchecked(kernel));
+        let left: Vec<Op> = ir.children(module).collect();
+        left.iter().for_each(|&op| ir.detach_op(op));
+        ir.erase_op(module);
+        Ok((left, answer?))
+    })
 }
 
 /// Whether argument number `index` is marked as one that nothing writes. For `ptx-run`, which does not return those.

@@ -12,6 +12,7 @@ use ptxir_passes::{Pass, pass};
 use rustc_hash::FxHashMap;
 
 use crate::common::functions::is_kernel;
+use crate::common::lists::sort_by_key;
 
 pass! {
     /// Gives a buffer that only launches use the memory of an earlier one whose last launch is over.
@@ -34,7 +35,7 @@ impl Pass for ShareTemporaries {
         let numbers: FxHashMap<Op, usize> = ir.ops(block).zip(0..).collect();
         let mut temporaries: Vec<Temporary> =
             ir.ops(block).filter_map(|op| Temporary::of(ir, ir.cast(op)?, block, &numbers)).collect();
-        temporaries.sort_by_key(|temporary| temporary.first);
+        sort_by_key(&mut temporaries, |temporary| temporary.first);
         for sharers in assign(ir, &temporaries).into_iter().filter(|sharers| sharers.len() > 1) {
             share(ir, &sharers);
         }

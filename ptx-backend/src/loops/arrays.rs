@@ -1,6 +1,6 @@
 //! Builds allocations, copies and loops over whole memrefs.
 
-use ptxir_core::{Builder, DYNAMIC, Type, Value};
+use ptxir_core::{Builder, DYNAMIC, InsertPoint, Type, Value};
 use ptxir_dialects::memref::{Alloc, Dim, Load, Store};
 use ptxir_dialects::{arith, scf};
 
@@ -39,22 +39,42 @@ pub(super) fn fold(
     inits: &[Value],
     body: impl FnOnce(&mut Builder, &[Value], &[Value]) -> Vec<Value>,
 ) -> Vec<Value> {
-    let [zero, one] = [0, 1].map(|number| arith::index(b, number));
-    let (mut nest, mut carried, mut place) = (Vec::new(), inits.to_vec(), b.point());
-    for &extent in extents {
-        let inner = scf::For::create(&mut b.at(place), zero, extent, one, &carried);
-        if is_parallel {
-            mark_parallel(b, inner);
+    let nest = Nest::open(b, extents, is_parallel, inits);
+    let values = body(&mut b.at(nest.place), &nest.point, &nest.carried);
+    nest.close(b, values)
+}
+
+/// Loops that wait for their body. They stand apart from [`fold`], which is compiled anew for each body.
+struct Nest {
+    loops: Vec<scf::For>,
+    place: InsertPoint,
+    point: Vec<Value>,
+    carried: Vec<Value>,
+}
+
+impl Nest {
+    fn open(b: &mut Builder, extents: &[Value], is_parallel: bool, inits: &[Value]) -> Self {
+        let [zero, one] = [0, 1].map(|number| arith::index(b, number));
+        let mut nest = Self { loops: Vec::new(), place: b.point(), point: Vec::new(), carried: inits.to_vec() };
+        for &extent in extents {
+            let inner = scf::For::create(&mut b.at(nest.place), zero, extent, one, &nest.carried);
+            if is_parallel {
+                mark_parallel(b, inner);
+            }
+            (nest.carried, nest.place) = (inner.iter_args(b).to_vec(), InsertPoint::End(inner.block(b)));
+            nest.point.push(inner.induction(b));
+            nest.loops.push(inner);
         }
-        (carried, place) = (inner.iter_args(b).to_vec(), ptxir_core::InsertPoint::End(inner.block(b)));
-        nest.push(inner);
+        nest
     }
-    let point: Vec<Value> = nest.iter().map(|inner| inner.induction(b)).collect();
-    nest.into_iter().rev().fold(body(&mut b.at(place), &point, &carried), |values, inner| {
-        let block = inner.block(b);
-        scf::Yield::build(&mut b.inside(block), &values);
-        inner.results(b).to_vec()
-    })
+
+    fn close(self, b: &mut Builder, yielded: Vec<Value>) -> Vec<Value> {
+        self.loops.into_iter().rev().fold(yielded, |values, inner| {
+            let block = inner.block(b);
+            scf::Yield::build(&mut b.inside(block), &values);
+            inner.results(b).to_vec()
+        })
+    }
 }
 
 /// A new buffer whose element at each cell is what `element` builds.

@@ -1,26 +1,69 @@
 //! What ops write, and which memrefs may share memory.
 
 use ptxir_core::interfaces::EffectKind;
-use ptxir_core::{Ir, Op, Value};
+use ptxir_core::{Ir, Op, Value, Visibility};
 use ptxir_dialects::cf;
 use ptxir_passes::utils::{Origin, origin, roots};
+use rustc_hash::FxHashSet;
 
-/// Whether two memrefs may share memory, given that the arguments of the host do not.
-pub(super) fn may_overlap(ir: &Ir, a: Value, b: Value) -> bool {
-    let is_distinct = |root: &Value| match origin(ir, *root) {
-        Origin::Argument => {
-            let owner = ir.defining_block(*root).and_then(|block| ir.block_owner(block));
-            owner.is_some_and(|func| ir.visibility(func) == ptxir_core::Visibility::Public)
+use crate::common::lists::position_or_push;
+
+/// What is known of the memory under a root, beside that of another.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Allocation,
+    /// A global, or an argument of the host. Those do not overlap.
+    Distinct,
+    /// An argument of another function, which may be any memory from before the call.
+    Parameter,
+    Unknown,
+}
+
+impl Kind {
+    fn of(ir: &Ir, root: Value) -> Self {
+        let owner = || ir.defining_block(root).and_then(|block| ir.block_owner(block));
+        match origin(ir, root) {
+            Origin::Allocation => Self::Allocation,
+            Origin::Argument if owner().is_some_and(|func| ir.visibility(func) == Visibility::Public) => Self::Distinct,
+            Origin::Argument => Self::Parameter,
+            Origin::Global(_) => Self::Distinct,
+            _ => Self::Unknown,
         }
-        other => other != Origin::Unknown,
-    };
-    let is_fresh = |root: &Value| origin(ir, *root) == Origin::Allocation;
-    let is_given = |root: &Value| origin(ir, *root) == Origin::Argument;
-    let are_apart = |a: &Value, b: &Value| {
-        a != b && ((is_distinct(a) && is_distinct(b)) || (is_fresh(a) && is_given(b)) || (is_given(a) && is_fresh(b)))
-    };
-    let (first, second) = (roots(ir, a), roots(ir, b));
-    !first.iter().all(|a| second.iter().all(|b| are_apart(a, b)))
+    }
+
+    fn is_apart_from(self, other: Self) -> bool {
+        use Kind::{Allocation, Distinct, Parameter};
+        matches!(
+            (self, other),
+            (Allocation | Distinct, Allocation | Distinct) | (Allocation, Parameter) | (Parameter, Allocation)
+        )
+    }
+}
+
+/// The memory under some memrefs. Asking about another takes no longer if they are many.
+#[derive(Default)]
+pub(super) struct Footprint {
+    roots: FxHashSet<Value>,
+    kinds: Vec<Kind>,
+}
+
+impl Footprint {
+    pub(super) fn of(ir: &Ir, memrefs: &[Value]) -> Self {
+        let mut footprint = Self::default();
+        for root in memrefs.iter().flat_map(|&memref| roots(ir, memref)) {
+            if footprint.roots.insert(root) {
+                position_or_push(&mut footprint.kinds, Kind::of(ir, root));
+            }
+        }
+        footprint
+    }
+
+    pub(super) fn may_overlap(&self, ir: &Ir, memref: Value) -> bool {
+        roots(ir, memref).into_iter().any(|root| {
+            let kind = Kind::of(ir, root);
+            self.roots.contains(&root) || !self.kinds.iter().all(|&other| kind.is_apart_from(other))
+        })
+    }
 }
 
 /// The memrefs that the op, with all that it holds, may write; `None` if it may write any.

@@ -4,7 +4,7 @@ use ptxir_core::affine::{AffineExpr, AffineMap, AffineOp};
 use ptxir_core::{Builder, Ir, Op, Value, View};
 use ptxir_dialects::affine::{self, Apply, For};
 
-use crate::common::position_or_push;
+use crate::common::lists::position_or_push;
 
 /// How many `affine.apply` ops are looked through.
 const DEPTH_LIMIT: usize = 8;

@@ -5,7 +5,7 @@ use ptxir_core::{Block, Builder, Ir, Op, Region, Type, Value, View};
 use ptxir_dialects::{affine, memref, scf};
 use rustc_hash::FxHashSet;
 
-use super::effects::{may_overlap, written};
+use super::effects::{Footprint, written};
 use super::is_parallel;
 use super::linear::{affine_loops_around, longest_span};
 
@@ -91,9 +91,8 @@ pub(super) fn loaded(ir: &Ir, op: Op) -> Option<Value> {
 /// The parallel loop `root`, and those in it that can share its grid, outermost first. Each is the last op of the one
 /// before, and every thread can repeat the ops ahead of it.
 pub(super) fn band(ir: &Ir, root: Op) -> Vec<Op> {
-    let targets = written(ir, root);
-    let is_unchanged =
-        |memref| targets.as_ref().is_some_and(|all| all.iter().all(|&target| !may_overlap(ir, memref, target)));
+    let targets = written(ir, root).map(|targets| Footprint::of(ir, &targets));
+    let is_unchanged = |memref| targets.as_ref().is_some_and(|targets| !targets.may_overlap(ir, memref));
     let is_repeatable = |&op: &Op| ir.is_effect_free(op) || loaded(ir, op).is_some_and(is_unchanged);
     let mut band = vec![root];
     loop {

@@ -5,21 +5,22 @@
 
 mod boundary;
 pub(crate) mod group;
+mod likeness;
 mod split;
 
 use std::collections::hash_map::Entry;
 
 use ptxir_core::builtin::Module;
-use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, SymbolTable, Trait, Value, View, remark};
+use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, Trait, Value, View, remark};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::tensor::MapReduce;
-use ptxir_parser::PrintOptions;
 use ptxir_passes::utils::{Outlined, Outliner};
 use ptxir_passes::{Pass, pass};
 use rustc_hash::FxHashMap;
 
 use self::group::{form_groups, view_source};
-use crate::common::functions::{KERNEL, hosts, is_kernel, is_scheduled};
+use self::likeness::Likeness;
+use crate::common::functions::{KERNEL, functions_on_tensors, is_kernel};
 use crate::common::supported;
 pub use split::SplitReductions;
 
@@ -30,23 +31,16 @@ pass! {
 
 impl Pass for OutlineKernels {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
-        // In a file that was saved with kernels, the earlier passes may have made two of their results one.
-        let functions = ir.children(module).filter_map(|op| ir.cast::<Func>(op));
-        let is_outlined = |&func: &Func| is_kernel(ir, func) && ir.children(func).any(|op| ir.is::<MapReduce>(op));
-        for kernel in functions.filter(is_outlined).collect::<Vec<_>>() {
-            supported::check(ir, kernel, &SymbolTable::default())?;
-            boundary::use_tensors(ir, kernel);
-        }
         let is_cloned = |ir: &Ir, op| ir.has_trait(op, Trait::Constant) && !ir.ty(ir.result(op, 0)).is_tensor(ir);
         let outliner = Outliner::new(ir, module).cloning(is_cloned);
-        let mut kernels = Kernels { outliner, by_text: FxHashMap::default() };
-        for host in hosts(ir, module) {
-            if is_scheduled(ir, host) {
-                continue;
+        let mut kernels = Kernels { outliner, names: FxHashMap::default() };
+        // A kernel from a saved file needs its results checked too: the earlier passes may have made two of them one.
+        for func in functions_on_tensors(ir, module) {
+            supported::check(ir, func, kernels.outliner.symbols())?;
+            boundary::use_tensors(ir, func);
+            if !is_kernel(ir, func) {
+                kernels.function(ir, func)?;
             }
-            supported::check(ir, host, kernels.outliner.symbols())?;
-            boundary::use_tensors(ir, host);
-            kernels.function(ir, host)?;
         }
         Ok(())
     }
@@ -54,8 +48,8 @@ impl Pass for OutlineKernels {
 
 struct Kernels {
     outliner: Outliner,
-    /// The name of the kernel with this text, so that equal kernels are compiled once.
-    by_text: FxHashMap<String, String>,
+    /// Of the kernels so far.
+    names: FxHashMap<Likeness, String>,
 }
 
 impl Kernels {
@@ -85,28 +79,18 @@ impl Kernels {
     }
 
     fn kernel(&mut self, ir: &mut Ir, host: Func, members: &[Op]) -> Result<()> {
-        let name = format!("{}_{}", host.sym_name(ir), self.by_text.len());
+        let name = format!("{}_{}", host.sym_name(ir), self.names.len());
         let Outlined { func: kernel, call, .. } = self.outliner.outline(ir, members, &name)?;
         kernel.set_sym_visibility(ir, None);
         kernel.set_no_inline(ir, true);
         ir.set_attr(kernel, KERNEL, Some(ir.unit_attr()));
 
-        let mut options = PrintOptions::default();
-        // A failed assertion reports its location, so that is part of what such a kernel does.
-        (options.generic, options.debug_info) = (true, !members.iter().all(|&op| ir.is_effect_free(op)));
-        (options.local_scope, options.assume_verified) = (true, true);
-        let name = kernel.sym_name(ir).to_owned();
-        ir.detach_op(kernel);
-        kernel.set_sym_name(ir, "kernel");
-        let text = ptxir_parser::print(ir, kernel.op(), &options);
-        kernel.set_sym_name(ir, &name);
-        ir.move_op(kernel, InsertPoint::Before(host.op()));
-        match self.by_text.entry(text) {
+        match self.names.entry(Likeness::of(ir, kernel)) {
             Entry::Occupied(known) => {
                 call.set_callee(ir, known.get());
                 ir.erase_op(kernel);
             }
-            Entry::Vacant(place) => drop(place.insert(name)),
+            Entry::Vacant(place) => drop(place.insert(kernel.sym_name(ir).to_owned())),
         }
         Ok(())
     }

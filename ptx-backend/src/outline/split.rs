@@ -25,14 +25,12 @@ impl Pass for SplitReductions {
             return Ok(());
         }
         let ops: Vec<MapReduce> = ir.children(func).filter_map(|op| ir.cast(op)).collect();
-        let tiled = tiles::claim(ir, &ops);
-        let is_tiled: FxHashSet<MapReduce> = tiled.iter().flatten().copied().collect();
-        for set in tiled {
-            if let [op] = set[..]
-                && let Some(split) = tiles::choose_split(ir, op)
-            {
-                split_reduction(&mut Builder::before(ir, op), op, split)?;
+        let mut is_tiled = FxHashSet::default();
+        for claim in tiles::claim(ir, &ops) {
+            if let Some(split) = claim.split() {
+                split_reduction(&mut Builder::before(ir, claim.ops[0]), claim.ops[0], split)?;
             }
+            is_tiled.extend(claim.ops);
         }
         for op in ops.into_iter().filter(|op| !is_tiled.contains(op)) {
             if op.merge_block(ir).is_some()

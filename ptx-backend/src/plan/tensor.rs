@@ -12,6 +12,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::FileError;
+use crate::common::lists::sort_by_key;
 
 /// An element type. Integers have no sign of their own, as in MLIR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -181,7 +182,7 @@ pub fn read_tensors(path: &Path) -> Result<Tensors, FileError> {
 pub fn write_tensors(out: &mut dyn io::Write, tensors: &Tensors) -> io::Result<()> {
     // Widest elements first, so that each tensor is aligned.
     let mut ordered: Vec<_> = tensors.iter().collect();
-    ordered.sort_by_key(|(_, tensor)| Reverse(tensor.ty.dtype.size_bytes()));
+    sort_by_key(&mut ordered, |(_, tensor)| Reverse(tensor.ty.dtype.size_bytes()));
     let mut end = 0;
     let entries = ordered.iter().map(|&(name, Tensor { ty, bytes })| {
         end += bytes.len();

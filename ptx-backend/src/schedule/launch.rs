@@ -1,6 +1,6 @@
 //! Gives each tensor of a host function a buffer, and turns its calls of kernels into launches.
 
-use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTable, Type, Value};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, SymbolTable, Value, ValueDef};
 use ptxir_dialects::arith::{self, AndI, CeilDivSI, CmpI, IntPredicate, MulI, OrI};
 use ptxir_dialects::func::{Call, Func, Return};
 use ptxir_dialects::memref::{self, Alloc};
@@ -9,21 +9,65 @@ use ptxir_dialects::scf;
 use ptxir_dialects::tensor::{self, Extent, FromElements};
 use rustc_hash::FxHashMap;
 
-use super::{Geometry, make_memref};
+use super::make_memref;
 use crate::common::functions::mark_tensor_arguments;
 use crate::common::views;
 
-/// How to launch a kernel. Its values are the kernel's own arguments and constants.
+/// How to launch a kernel.
 pub(super) struct Scheduled {
-    pub(super) kernel: Func,
-    pub(super) geometry: Geometry,
-    /// The extents of each result.
-    pub(super) results: Vec<Vec<Extent>>,
-    /// The axes of arguments whose sizes are passed after the results.
-    pub(super) axes: Vec<(Value, i64)>,
+    pub(super) name: String,
+    /// The fixed part of their number.
+    pub(super) blocks: i64,
+    /// Its other factors. Each is the number of tiles of some size that cover a product.
+    pub(super) tiled: Vec<(Product, i64)>,
+    pub(super) threads: i64,
+    pub(super) shared_bytes: i64,
+    pub(super) is_persistent: bool,
+    /// The dynamic extents of each result.
+    pub(super) results: Vec<Vec<Source>>,
+    /// The arguments, and their axes, whose sizes are passed after the results.
+    pub(super) axes: Vec<(usize, i64)>,
     /// The sizes that must be multiples of `width`.
-    pub(super) aligned: Vec<Value>,
+    pub(super) aligned: Vec<Source>,
     pub(super) width: i64,
+}
+
+/// Where the host finds a size of a kernel.
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Argument(usize),
+    Constant(i64),
+}
+
+/// A product of some extents of a kernel.
+pub(super) struct Product {
+    fixed: i64,
+    pub(super) sizes: Vec<Source>,
+}
+
+impl Source {
+    pub(super) fn of(ir: &Ir, size: Value) -> Self {
+        match ir.value_def(size) {
+            ValueDef::Argument(_, position) => Self::Argument(position as usize),
+            _ => Self::Constant(ir.constant_int(size).expect("a kernel computes no sizes")),
+        }
+    }
+
+    /// What the host has for some sizes, given the arguments of the launch.
+    fn on_host(b: &mut Builder, sizes: &[Self], arguments: &[Value]) -> Vec<Value> {
+        let value = |size: &Self| match *size {
+            Self::Argument(position) => arguments[position],
+            Self::Constant(number) => arith::index(b, number),
+        };
+        sizes.iter().map(value).collect()
+    }
+}
+
+impl Product {
+    pub(super) fn of(ir: &Ir, extents: &[Extent]) -> Self {
+        let (fixed, sizes) = fixed_and_sizes(extents);
+        Self { fixed, sizes: sizes.into_iter().map(|size| Source::of(ir, size)).collect() }
+    }
 }
 
 /// A kernel for all sizes, and maybe a faster one for some.
@@ -92,7 +136,7 @@ pub(super) fn view_as(b: &mut Builder, buffer: Value, extents: &[Extent]) -> Val
     for axis in (1..extents.len()).rev() {
         strides[axis - 1] = match (strides[axis], extents[axis]) {
             (Extent::Fixed(stride), Extent::Fixed(extent)) => Extent::Fixed(stride * extent),
-            (stride, extent) => Extent::Dynamic(product(b, &[stride, extent], |_, size| size)),
+            (stride, extent) => Extent::Dynamic(product(b, fixed_and_sizes(&[stride, extent]))),
         };
     }
     let ((shape, sizes), (numbers, strides)) = (Extent::split(extents), Extent::split(&strides));
@@ -100,10 +144,13 @@ pub(super) fn view_as(b: &mut Builder, buffer: Value, extents: &[Extent]) -> Val
     memref::ReinterpretCast::emit(b, buffer, &[], &sizes, &strides, &[0], &shape, &numbers, ty)
 }
 
-fn product(b: &mut Builder, extents: &[Extent], size: impl Fn(&mut Builder, Value) -> Value) -> Value {
+/// The product of the fixed extents, and the others.
+fn fixed_and_sizes(extents: &[Extent]) -> (i64, Vec<Value>) {
     let (numbers, sizes) = Extent::split(extents);
-    let fixed: i64 = tensor::fixed_part(&numbers).iter().product();
-    let mut factors: Vec<Value> = sizes.into_iter().map(|value| size(b, value)).collect();
+    (tensor::fixed_part(&numbers).iter().product(), sizes)
+}
+
+fn product(b: &mut Builder, (fixed, mut factors): (i64, Vec<Value>)) -> Value {
     factors.extend((fixed != 1 || factors.is_empty()).then(|| arith::index(b, fixed)));
     factors[1..].iter().fold(factors[0], |product, &factor| MulI::emit(b, product, factor))
 }
@@ -113,21 +160,20 @@ impl Versions {
     fn launch(&self, b: &mut Builder, inputs: &[Value], results: &[Value]) -> Vec<Value> {
         let general = &self.general;
         let mut arguments = inputs.to_vec();
-        for (&result, extents) in results.iter().zip(&general.results) {
-            let sizes: Vec<Value> = Extent::split(extents).1.iter().map(|&it| general.on_host(b, it, inputs)).collect();
-            let ty = make_memref(b, result);
+        for (&result, sizes) in results.iter().zip(&general.results) {
+            let (sizes, ty) = (Source::on_host(b, sizes, inputs), make_memref(b, result));
             arguments.push(Alloc::emit(b, &sizes, &[], ty));
         }
         let buffers = arguments[inputs.len()..].to_vec();
         for &(argument, axis) in &general.axes {
-            let (buffer, axis) = (general.on_host(b, argument, inputs), arith::index(b, axis));
-            arguments.push(memref::Dim::emit(b, buffer, axis));
+            let axis = arith::index(b, axis);
+            arguments.push(memref::Dim::emit(b, inputs[argument], axis));
         }
         let Some(aligned) = &self.aligned else {
             general.launch(b, &arguments);
             return buffers;
         };
-        let sizes: Vec<Value> = aligned.aligned.iter().map(|&size| aligned.on_host(b, size, inputs)).collect();
+        let sizes = Source::on_host(b, &aligned.aligned, inputs);
         let bits = sizes[1..].iter().fold(sizes[0], |bits, &size| OrI::emit(b, bits, size));
         let [zero, mask] = [0, aligned.width - 1].map(|number| arith::index(b, number));
         let remainders = AndI::emit(b, bits, mask);
@@ -144,30 +190,20 @@ impl Versions {
 }
 
 impl Scheduled {
-    /// What the host has for an argument or a constant of the kernel.
-    fn on_host(&self, b: &mut Builder, value: Value, arguments: &[Value]) -> Value {
-        let entry = self.kernel.entry(b).expect("a kernel has a body");
-        match b.arguments(entry).iter().position(|&argument| argument == value) {
-            Some(position) => arguments[position],
-            None => arith::int(b, Type::INDEX, b.constant_int(value).expect("a kernel computes no sizes")),
-        }
-    }
-
     fn launch(&self, b: &mut Builder, arguments: &[Value]) {
-        let Geometry { blocks, ref tiled, threads, shared_bytes, is_persistent } = self.geometry;
-        if blocks == 0 {
+        if self.blocks == 0 {
             return;
         }
-        let mut factors = vec![Extent::Fixed(blocks)];
-        for (extents, tile) in tiled {
-            let (points, tile) =
-                (product(b, extents, |b, size| self.on_host(b, size, arguments)), arith::index(b, *tile));
-            factors.push(Extent::Dynamic(CeilDivSI::emit(b, points, tile)));
-        }
-        let count = (!tiled.is_empty()).then(|| product(b, &factors, |_, count| count));
-        let (name, grid) = (self.kernel.sym_name(b).to_owned(), [count.map_or(blocks, |_| DYNAMIC), 1, 1]);
-        let launch = Launch::build(b, count.as_slice(), arguments, &name, &grid, &[threads, 1, 1]);
-        launch.set_shared_bytes(b, shared_bytes);
-        launch.set_persistent(b, is_persistent);
+        let tiles = |(points, tile): &(Product, i64)| {
+            let sizes = Source::on_host(b, &points.sizes, arguments);
+            let (points, tile) = (product(b, (points.fixed, sizes)), arith::index(b, *tile));
+            CeilDivSI::emit(b, points, tile)
+        };
+        let factors: Vec<Value> = self.tiled.iter().map(tiles).collect();
+        let count = (!factors.is_empty()).then(|| product(b, (self.blocks, factors)));
+        let grid = [count.map_or(self.blocks, |_| DYNAMIC), 1, 1];
+        let launch = Launch::build(b, count.as_slice(), arguments, &self.name, &grid, &[self.threads, 1, 1]);
+        launch.set_shared_bytes(b, self.shared_bytes);
+        launch.set_persistent(b, self.is_persistent);
     }
 }

@@ -15,6 +15,7 @@ use super::emitter::{Emitter, Point, Vector};
 use super::indices::{Bounded, both};
 use super::layout::{Layout, ceil_div};
 use super::merge::{Fold, Place, merge_across_threads};
+use crate::common::lists::sort_by_key;
 use crate::outline::group::Group;
 use crate::outline::group::access::{COLUMN, ROW};
 
@@ -99,7 +100,7 @@ impl Rows<'_, '_> {
                 self.emitter.compute(member, &whole_rows.points, &[]);
                 self.emitter.store(member, &whole_rows);
             }
-            in_passes.sort_by_key(|&member| group.members[member].columns);
+            sort_by_key(&mut in_passes, |&member| group.members[member].columns);
             let mut folds = Vec::new();
             for members in in_passes.chunk_by(|&a, &b| group.members[a].columns == group.members[b].columns) {
                 folds.extend(self.pass(members, &whole_rows.points));

@@ -5,5 +5,6 @@ mod groups;
 mod program;
 mod random;
 mod reductions;
+mod threads;
 mod traffic;
 mod transposes;

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use super::names::kernel_name;
 use crate::common::functions::is_read_only;
 use crate::common::host::{MOST_LEVELS, computes, returned_allocation, whole_view_source};
+use crate::common::lists::sort_by_key;
 use crate::plan::{Arg, Buffer, DType, Launch, Operator, Plan, Role, Size, Step};
 
 type Constants = BTreeMap<String, Arc<[u8]>>;
@@ -57,7 +58,7 @@ pub(super) fn read_plan(ir: &Ir, host: Func) -> Result<(Plan, Constants)> {
         (reader.buffers[buffer].shape, reader.buffers[buffer].role, ranks[buffer]) = (shape, Role::Output, index + 1);
     }
     let mut buffers: Vec<(usize, Buffer)> = ranks.into_iter().zip(reader.buffers).collect();
-    buffers.sort_by_key(|&(rank, _)| rank);
+    sort_by_key(&mut buffers, |&(rank, _)| rank);
     Ok((prologue::plan(buffers.into_iter().map(|(_, buffer)| buffer).collect(), reader.steps), reader.constants))
 }
 

@@ -6,12 +6,13 @@ use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, SymbolTable, Typ
 use ptxir_dialects::func::{self, Call, CallIndirect, Func};
 use ptxir_dialects::memref::{self, GetGlobal, Global, Layout, Store};
 use ptxir_dialects::{arith, scf};
-use ptxir_passes::utils::DefsAndUses;
+use ptxir_passes::utils::{DefsAndUses, substitute};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::buffer_type;
 use crate::common::functions::{hosts, update_signature};
 use crate::common::host::{is_row_major, returned_allocation};
+use crate::common::lists::position_or_push;
 use crate::common::zero;
 use crate::loops::arrays::{allocate, copy, duplicate, extents, generate};
 
@@ -44,12 +45,10 @@ pub(super) fn make_calls_direct(ir: &mut Ir, module: Op) {
         return;
     }
     let mut targets: Vec<(String, Type)> = Vec::new();
-    let mut numbers = Vec::new();
-    for &constant in &constants {
-        let target = (constant.value(ir).to_owned(), ir.ty(constant.result(ir)));
-        numbers.push(targets.iter().position(|known| *known == target).unwrap_or(targets.len()) as i64);
-        targets.extend((!targets.contains(&target)).then_some(target));
-    }
+    let number = |constant: &func::Constant| {
+        position_or_push(&mut targets, (constant.value(ir).to_owned(), ir.ty(constant.result(ir)))) as i64
+    };
+    let numbers: Vec<i64> = constants.iter().map(number).collect();
     for call in ops_of::<CallIndirect>(ir, module) {
         let b = &mut Builder::before(ir, call);
         let (callee, arguments, types) = (call.callee(b), call.arguments(b).to_vec(), b.types(b.results(call)));
@@ -106,27 +105,26 @@ pub(super) fn pass_globals(ir: &mut Ir, host: Func, all: &[Func], symbols: &mut 
             place.insert(instantiate(&mut Builder::new(ir, start, ir.location(user)), global)?);
         }
     }
+    let (mut is_passed, has_body) = (FxHashSet::default(), FxHashSet::from_iter(all.iter().map(|func| func.op())));
     for user in users {
         let buffer = buffers[user.name(ir)];
-        passed.extend((!ir.encloses(host, user.op()) && !passed.contains(&buffer)).then_some(buffer));
+        passed.extend((!ir.encloses(host, user.op()) && is_passed.insert(buffer)).then_some(buffer));
         ir.replace_op(user, &[buffer]);
     }
     for &func in all {
         let mut own = passed.clone();
         if func != host {
             let (entry, location) = (func.entry(ir).expect("the function has a body"), ir.location(func));
-            for buffer in &mut own {
-                let parameter = ir.add_argument(entry, ir.ty(*buffer), location);
-                ir.replace_uses_if(*buffer, parameter, |ir, used| ir.encloses(func, used.user));
-                *buffer = parameter;
-            }
+            let mut mapping = Mapping::new();
+            own.iter_mut().for_each(|buffer| *buffer = ir.add_argument(entry, ir.ty(*buffer), location));
+            mapping.insert_all(passed.iter().copied(), own.iter().copied());
+            substitute(ir, &[func.op()], &mapping)?;
             func.set_arg_attrs(ir, None);
             update_signature(ir, func);
         }
         for call in ops_of::<Call>(ir, func) {
-            let callee = symbols.get(ir, call.callee(ir)).and_then(|op| ir.cast::<Func>(op));
-            let has_body = callee.is_some_and(|callee| all.contains(&callee));
-            ensure!(ir, call, has_body, "cannot be lowered to PTX: the callee has no body");
+            let is_defined = symbols.get(ir, call.callee(ir)).is_some_and(|callee| has_body.contains(&callee));
+            ensure!(ir, call, is_defined, "cannot be lowered to PTX: the callee has no body");
             ir.set_operands(call, &[call.arguments(ir), &own].concat());
             call.set_arg_attrs(ir, None);
         }

@@ -9,9 +9,10 @@ use ptxir_passes::conversions::unnest_parallel;
 
 use super::structured::inline_body;
 use crate::common::host::is_row_major;
+use crate::common::lists::sort_by_key;
 use crate::common::views;
 use crate::loops::arrays::{allocate, copy, extents, repeat};
-use crate::loops::effects::may_overlap;
+use crate::loops::effects::Footprint;
 use crate::loops::nest::affine_for;
 use crate::loops::{PARALLEL, mark_parallel};
 
@@ -76,7 +77,7 @@ fn lower(b: &mut Builder, op: Op, updates: &mut Vec<Op>) -> Result<Option<Vec<Va
         _ if b.is::<memref::MemorySpaceCast>(op) => operands,
         _ if b.is::<memref::Copy>(op) => {
             ensure!(b, op, operands.iter().all(|&memref| is_ranked(b, memref)), "cannot copy a buffer of unknown rank");
-            let is_shared = may_overlap(b, operands[0], operands[1]);
+            let is_shared = Footprint::of(b, &operands[..1]).may_overlap(b, operands[1]);
             copy(b, operands[0], operands[1], !is_shared);
             Vec::new()
         }
@@ -142,7 +143,7 @@ pub(super) fn allocate_strided(b: &mut Builder, ty: Type, extents: &[Value], sym
     let start = given.as_ref().map_or(arith::index(b, offset.max(0)), |given| given[0]);
     let (mut steps, mut span) = (vec![one; strides.len()], one);
     let mut order: Vec<usize> = (0..strides.len()).rev().collect();
-    order.sort_by_key(|&dim| strides[dim] == DYNAMIC);
+    sort_by_key(&mut order, |&dim| strides[dim] == DYNAMIC);
     for dim in order {
         steps[dim] = match &given {
             Some(given) => given[dim + 1],

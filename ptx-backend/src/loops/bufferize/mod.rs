@@ -57,7 +57,7 @@ impl Pass for Bufferize {
         SymbolDce::default().run(ir, module)?;
 
         mark_tensor_arguments(ir, host);
-        let all: Vec<Func> = hosts(ir, module).into_iter().filter(|func| !parts.contains(func)).collect();
+        let all: Vec<Func> = hosts(ir, module).into_iter().filter(|func| !parts.contains(&func.op())).collect();
         let mut symbols = SymbolTable::new(ir, module);
         for &func in &all {
             check_types(ir, func)?;
@@ -144,7 +144,7 @@ fn movable_uses(ir: &Ir, func: Func) -> FxHashSet<(Op, usize)> {
 /// Rewrites the ops of one function, whose tensors already have the types of their buffers.
 struct Bufferizer<'a> {
     symbols: &'a mut SymbolTable,
-    parts: &'a [Func],
+    parts: &'a FxHashSet<Op>,
     func: Func,
     tensors: FxHashSet<Value>,
     movable: FxHashSet<(Op, usize)>,
@@ -178,7 +178,7 @@ impl Bufferizer<'_> {
     /// The buffers for the results of a call, if its callee stays a function on tensors.
     fn apply(&self, b: &mut Builder, op: Op) -> Option<Vec<Value>> {
         let callee = b.cast::<Call>(op)?.callee(b).to_owned();
-        self.symbols.get(b, &callee).filter(|&callee| self.parts.iter().any(|part| part.op() == callee))?;
+        self.symbols.get(b, &callee).filter(|callee| self.parts.contains(callee))?;
         let outputs: Vec<Value> = b.types(b.results(op)).into_iter().map(|ty| arrays::allocate(b, ty, &[])).collect();
         let inputs = b.operands(op).to_vec();
         ptx::Apply::build(b, &inputs, &outputs, &callee);

@@ -18,11 +18,11 @@ use crate::common::supported;
 const LEAST_ELEMENTS: i64 = 64;
 
 /// The functions that were made, and marked `no_inline`. The calls of any others are left for inlining.
-pub(super) fn outline_runs(ir: &mut Ir, module: Op, host: Func) -> Result<Vec<Func>> {
+pub(super) fn outline_runs(ir: &mut Ir, module: Op, host: Func) -> Result<FxHashSet<Op>> {
     let mut runs = Vec::new();
     find_runs(ir, host.entry(ir).expect("the host has a body"), 0, &mut runs);
     let mut outliner = Outliner::new(ir, module).cloning(is_repeated);
-    let mut parts = Vec::new();
+    let mut parts = FxHashSet::default();
     for run in runs {
         let name = format!("{}_part{}", host.sym_name(ir), parts.len());
         let part = outliner.outline(ir, &run, &name)?.func;
@@ -32,7 +32,7 @@ pub(super) fn outline_runs(ir: &mut Ir, module: Op, host: Func) -> Result<Vec<Fu
         DeriveMerges::default().run(ir, part.op())?;
         if supported::check(ir, part, outliner.symbols()).is_ok() {
             part.set_no_inline(ir, true);
-            parts.push(part);
+            parts.insert(part.op());
         }
     }
     Ok(parts)

@@ -4,7 +4,8 @@ use ptxir_core::{Block, Builder, Ir, Op, OpState, Value, View};
 use ptxir_dialects::{affine, memref, scf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::common::{block_order, zero};
+use crate::common::lists::sort_in_block;
+use crate::common::zero;
 use crate::loops::is_parallel;
 use crate::loops::nest::{allocations, is_counted, loaded};
 
@@ -51,7 +52,7 @@ impl Cell {
                 }
             }
         }
-        cell.visitors.values_mut().for_each(|ops| ops.sort_by(|&a, &b| block_order(ir, a, b)));
+        cell.visitors.values_mut().for_each(|ops| sort_in_block(ir, ops, |&op| op));
         Some(cell)
     }
 

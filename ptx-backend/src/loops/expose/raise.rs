@@ -7,7 +7,7 @@ use ptxir_dialects::affine::{self, is_symbol};
 use ptxir_dialects::arith::{self, IndexCast};
 use ptxir_dialects::{memref, scf};
 
-use crate::common::position_or_push;
+use crate::common::lists::position_or_push;
 use crate::loops::nest::affine_for;
 use crate::loops::{is_parallel, mark_parallel};
 

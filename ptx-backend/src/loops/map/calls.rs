@@ -11,6 +11,7 @@ use ptxir_dialects::memref::{Load, Store};
 use ptxir_passes::Pass;
 use ptxir_passes::conversions::{ConvertScfToCf, LowerAffine};
 use ptxir_passes::utils::DefsAndUses;
+use rustc_hash::FxHashMap;
 
 use super::memory::{Arena, Pointer};
 use crate::common::views;
@@ -22,31 +23,27 @@ const SITE: i64 = 1;
 
 /// A function whose blocks go into the kernel.
 struct Routine {
-    name: String,
     func: Func,
     /// For each call of it: the branch's place, the arguments, and where the results go.
     calls: Vec<(Call, Block)>,
 }
 
 pub(super) fn merge_callees(ir: &mut Ir, kernel: Func, arena: Arena, symbols: &SymbolTable) -> Result<()> {
-    let mut routines = vec![Routine { name: String::new(), func: kernel, calls: Vec::new() }];
-    let mut next = 0;
+    let mut routines = vec![Routine { func: kernel, calls: Vec::new() }];
+    let (mut numbers, mut next) = (FxHashMap::<String, usize>::default(), 0);
     while let Some(func) = routines.get(next).map(|routine| routine.func) {
         LowerAffine::default().run(ir, func.op())?;
         ConvertScfToCf::default().run(ir, func.op())?;
         for call in ir.children(func).filter_map(|op| ir.cast::<Call>(op)).collect::<Vec<_>>() {
             let name = call.callee(ir).to_owned();
-            if routines.iter().all(|routine| routine.name != name) {
+            let number = *numbers.entry(name.clone()).or_insert(routines.len());
+            if number == routines.len() {
                 let callee = symbols.get(ir, &name).ok_or_else(|| ir.error(call, "names no function"))?;
                 let copy = Builder::before(ir, kernel).insert_clone(callee, &mut Mapping::new());
                 arena.place(ir, &allocations(ir, &[copy]));
-                routines.push(Routine { name: name.clone(), func: Func::unchecked(copy), calls: Vec::new() });
+                routines.push(Routine { func: Func::unchecked(copy), calls: Vec::new() });
             }
-            let rest = split_after(ir, call);
-            routines
-                .iter_mut()
-                .filter(|routine| routine.name == name)
-                .for_each(|routine| routine.calls.push((call, rest)));
+            routines[number].calls.push((call, split_after(ir, call)));
         }
         next += 1;
     }

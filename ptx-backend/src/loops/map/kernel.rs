@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::common::functions::{KERNEL, mark_scheduled};
 use crate::common::views;
 use crate::loops::arrays::extents;
-use crate::loops::effects::{may_overlap, written};
+use crate::loops::effects::{Footprint, written};
 
 /// The values to pass in for `wanted`, and the ops that `is_copied` picks instead, each after those that it uses.
 pub(super) fn supply(ir: &Ir, wanted: &[Value], is_copied: impl Fn(Op) -> bool) -> (Vec<Value>, Vec<Op>) {
@@ -63,9 +63,10 @@ impl Kernels {
         let wanted = [&DefsAndUses::of(b, scope).captures, extra].concat();
         let (passed, copied) = supply(b, &wanted, |op| self.repeated.contains(&op));
         let targets: Option<Vec<Vec<Value>>> = scope.iter().map(|&op| written(b, op)).collect();
-        let targets = targets.filter(|_| !copied.iter().any(|&op| b.is::<MemoryAt>(op))).map(|all| all.concat());
+        let targets = targets.filter(|_| !copied.iter().any(|&op| b.is::<MemoryAt>(op)));
+        let targets = targets.map(|all| Footprint::of(b, &all.concat()));
         let is_read_only = |&value: &Value| {
-            let is_apart = |targets: &Vec<Value>| targets.iter().all(|&target| !may_overlap(b, value, target));
+            let is_apart = |targets: &Footprint| !targets.may_overlap(b, value);
             b.ty(value).is_memref(b) && !extra.contains(&value) && targets.as_ref().is_some_and(is_apart)
         };
         let mut read_only: Vec<bool> = passed.iter().map(is_read_only).collect();

@@ -165,17 +165,16 @@ impl Mapper {
     }
 
     fn finish(&mut self, ir: &mut Ir, sequence: &mut Sequence) -> Result<()> {
-        let Sequence { ops: mut scope, results } = std::mem::take(sequence);
+        let mut scope = std::mem::take(sequence).ops;
         let Some(after) = scope.last().and_then(|&last| ir.next_op(last)) else { return Ok(()) };
         scope.iter().for_each(|&op| warn(ir, op));
         let (local, mut others) = split_local(ir, &scope);
         local.into_iter().for_each(|allocation| make_local(ir, allocation));
-        let is_outside =
-            |ir: &Ir, size: Value| !results.contains(&size) && !scope.iter().any(|&op| ir.is_defined_inside(size, op));
+        let inside: FxHashSet<Value> = DefsAndUses::of(ir, &scope).defs.into_iter().collect();
         let mut room = MOST_HOISTED;
         others.retain(|&op| {
             let is_hoisted =
-                room > 0 && ir.operands(op).iter().all(|&size| is_outside(ir, size)) && hoist(ir, op, after);
+                room > 0 && ir.operands(op).iter().all(|size| !inside.contains(size)) && hoist(ir, op, after);
             room -= usize::from(is_hoisted);
             !is_hoisted
         });
@@ -185,9 +184,9 @@ impl Mapper {
         let b = &mut Builder::new(ir, InsertPoint::Before(after), location);
         let arena = (has_calls || !others.is_empty()).then(|| Alloc::emit(b, &[], &[], Arena::ty(b, self.arena_mib)));
         let one = arith::index(b, 1);
-        let hands_on_memrefs = DefsAndUses::of(b, &scope).escaping.iter().any(|&value| b.ty(value).is_memref(b));
-        let captures = DefsAndUses::of(b, &scope).captures;
-        let place = self.export(b, &mut scope)?;
+        let DefsAndUses { captures, escaping, .. } = DefsAndUses::of(b, &scope);
+        let hands_on_memrefs = escaping.iter().any(|&value| b.ty(value).is_memref(b));
+        let place = self.export(b, &mut scope, escaping)?;
         b.set_point(place);
         let (kernel, mapping) = self.kernels.outline(b, &scope, arena.as_slice(), (one, 1));
         if hands_on_memrefs {
@@ -206,9 +205,9 @@ impl Mapper {
     }
 
     /// Passes the results that later ops use through cells in memory. Returns the place for the launch, ahead of the loads.
-    fn export(&mut self, b: &mut Builder, scope: &mut Vec<Op>) -> Result<InsertPoint> {
+    fn export(&mut self, b: &mut Builder, scope: &mut Vec<Op>, escaping: Vec<Value>) -> Result<InsertPoint> {
         let mut exported = Vec::new();
-        for value in DefsAndUses::of(b, scope).escaping {
+        for value in escaping {
             let maker = b.defining_op(value).expect("only results leave a sequence");
             let types = views::scalar_types(b, b.ty(value));
             let types =
@@ -245,12 +244,11 @@ impl Mapper {
 fn keep_alive(ir: &mut Ir, values: &[Value]) {
     let buffers: Vec<Value> =
         values.iter().filter(|&&value| ir.ty(value).is_memref(ir)).flat_map(|&memref| roots(ir, memref)).collect();
-    for buffer in buffers {
+    let mut seen = FxHashSet::default();
+    for buffer in buffers.into_iter().filter(|&buffer| seen.insert(buffer)) {
         let block = ir.producer::<Alloc>(buffer).and_then(|allocation| ir.parent_block(allocation));
-        if let Some(end) = block
-            .and_then(|block| ir.last_op(block))
-            .filter(|_| !ir.users(buffer).any(|user| ir.is::<memref::Dealloc>(user)))
-        {
+        let is_freed = ir.users(buffer).any(|user| ir.is::<memref::Dealloc>(user));
+        if let Some(end) = block.and_then(|block| ir.last_op(block)).filter(|_| !is_freed) {
             memref::Dealloc::build(&mut Builder::before(ir, end), buffer);
         }
     }

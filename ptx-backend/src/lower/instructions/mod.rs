@@ -18,7 +18,7 @@ use ptxir_core::builtin::Module;
 use ptxir_core::{Ir, Op, Result};
 use ptxir_passes::{Pass, pass};
 
-use crate::common::functions::kernels;
+use crate::common::functions::{for_each_kernel, kernels};
 
 pass! {
     /// Turns each function marked `ptx.kernel` into a `ptx.entry` that holds only PTX instructions.
@@ -30,7 +30,8 @@ pass! {
 
 impl Pass for ConvertToPtx {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
-        let rules = rules::Rules::new();
-        kernels(ir, module).into_iter().try_for_each(|function| kernel::convert(ir, function, &rules))
+        let (kernels, rules) = (kernels(ir, module), rules::Rules::new());
+        let work = |ir: &Ir, function| ir.children(function).count();
+        for_each_kernel(ir, &kernels, work, &|ir, function| kernel::convert(ir, function, &rules)).map(drop)
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::kernel::Kernel;
 use super::{access, casts, control, floats, integers};
 
-type Rule = dyn Fn(&mut Kernel, Op) -> Result<()>;
+type Rule = dyn Fn(&mut Kernel, Op) -> Result<()> + Sync;
 
 pub(super) struct Rules(FxHashMap<&'static OpDef, Box<Rule>>);
 
@@ -25,14 +25,14 @@ impl Rules {
     }
 
     /// Adds a rule that defines the op's results itself.
-    pub(super) fn op<T: Declared>(&mut self, rule: impl Fn(&mut Kernel, T) -> Result<()> + 'static) {
+    pub(super) fn op<T: Declared>(&mut self, rule: impl Fn(&mut Kernel, T) -> Result<()> + Sync + 'static) {
         self.0.insert(T::def(), Box::new(move |k, op| rule(k, T::unchecked(op))));
     }
 
     /// Adds a rule that returns what stands for each of the op's scalar results.
     pub(super) fn values<T: Declared, const N: usize>(
         &mut self,
-        rule: impl Fn(&mut Kernel, T) -> [Value; N] + 'static,
+        rule: impl Fn(&mut Kernel, T) -> [Value; N] + Sync + 'static,
     ) {
         self.op(move |k, op: T| {
             k.require_scalar_results(op.op())?;
@@ -43,7 +43,7 @@ impl Rules {
     }
 
     /// Adds a rule that returns what stands for the op's one scalar result.
-    pub(super) fn value<T: Declared>(&mut self, rule: impl Fn(&mut Kernel, T) -> Value + 'static) {
+    pub(super) fn value<T: Declared>(&mut self, rule: impl Fn(&mut Kernel, T) -> Value + Sync + 'static) {
         self.values(move |k, op| [rule(k, op)]);
     }
 }

@@ -17,7 +17,7 @@ pub(crate) use stages::{form_groups, view_source};
 use self::access::{Access, Accesses, COLUMN, ROW};
 use self::digits::{Arithmetic, Digits};
 use self::join::Candidate;
-use crate::common::block_order;
+use crate::common::lists::sort_in_block;
 
 /// Bounds a kernel's registers and parameters, and the work of growing a group.
 const MOST_MEMBERS: usize = 32;
@@ -120,7 +120,7 @@ impl Group {
     /// The group with more members, if its columns are still as [`Member::dynamic_columns`] says.
     fn with(mut self, ir: &Ir, members: Vec<Member>) -> Option<Self> {
         self.members.extend(members);
-        self.members.sort_by(|a, b| block_order(ir, a.op, b.op));
+        sort_in_block(ir, &mut self.members, |member| member.op.op());
         let is_like = |model: &Member| self.members.iter().all(|it| !it.has_columns() || it.has_columns_of(model));
         (self.members.len() <= MOST_MEMBERS && self.with_dynamic_columns().is_none_or(is_like)).then_some(self)
     }

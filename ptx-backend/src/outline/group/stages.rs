@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::access::Access;
 use super::{Candidate, Group, Member};
+use crate::common::lists::sort_by_key;
 use crate::schedule::tiles;
 
 /// How many earlier groups of a stage are tried as a sibling, so that time stays linear.
@@ -27,7 +28,7 @@ pub(crate) fn form_groups(ir: &Ir, ops: &[MapReduce]) -> Result<Vec<Group>> {
     let mut stages = Stages { ir, groups: Vec::new(), group_of: FxHashMap::default() };
     let tiled = tiles::claim(ir, ops);
     let tiled: FxHashMap<MapReduce, &[MapReduce]> =
-        tiled.iter().flat_map(|set| set.iter().map(move |&op| (op, &set[..]))).collect();
+        tiled.iter().flat_map(|claim| claim.ops.iter().map(move |&op| (op, &claim.ops[..]))).collect();
     for &op in ops {
         match tiled.get(&op) {
             Some(set) if set.last() == Some(&op) => stages.place_tiled(set)?,
@@ -37,7 +38,7 @@ pub(crate) fn form_groups(ir: &Ir, ops: &[MapReduce]) -> Result<Vec<Group>> {
     }
     let mut groups = stages.groups;
     groups.retain(|(_, group)| !group.members.is_empty());
-    groups.sort_by_key(|&(stage, _)| stage);
+    sort_by_key(&mut groups, |&(stage, _)| stage);
     Ok(groups.chunk_by(|a, b| a.0 == b.0).flat_map(|stage| merge_siblings(ir, stage)).collect())
 }
 
@@ -59,7 +60,7 @@ impl Stages<'_> {
         let views = ir.operands(op).iter().copied().filter(|&operand| view_source(ir, operand).is_some());
         let in_memory = self.groups_defining(&views.chain(ir.captures(op)).collect::<Vec<_>>());
         let mut producers = [self.groups_defining(ir.operands(op)), in_memory.clone()].concat();
-        producers.sort_unstable();
+        sort_by_key(&mut producers, |&group| group);
         producers.dedup();
         let join = |groups: &[usize]| {
             let may_join = !groups.iter().any(|group| in_memory.contains(group));

@@ -12,6 +12,7 @@ use super::formula::{Formula, MOST_INPUTS, Node, Term};
 use super::layout::VECTOR_BYTES;
 use super::shared::bytes_of;
 use super::space::{Alignment, BATCH, COLUMN, DEPTH, Grain, ROW, Space, TYPICAL_SIZE};
+use crate::common::lists::sort_by_key;
 use crate::common::supported::check_sizes;
 use crate::outline::group::access::{Access, Accesses};
 
@@ -114,7 +115,7 @@ impl Loops {
             if let Some(read) =
                 formula.reads(factor).max_by_key(|read| read.position.terms().len() + read.dynamic.len())
             {
-                loops.sort_by_key(|&axis| -own.stride(ir, read, axis));
+                sort_by_key(loops, |&axis| -own.stride(ir, read, axis));
             }
         }
         for loops in &mut axes[..DEPTH] {
@@ -204,10 +205,9 @@ impl Operand {
 }
 
 impl Contraction {
-    /// The contraction that an op is, if tiles suit it. A matrix by a vector is only a reduction.
-    pub(super) fn of(ir: &Ir, op: MapReduce, aligned: &[Value]) -> Option<Self> {
-        let accesses = sums_products(ir, op).then(|| Accesses::of(ir, op).ok())??;
-        let Loops { space, point } = Loops::of(ir, op, &accesses, false, aligned)?;
+    /// The contraction that an op which [`sums_products`] is, if tiles suit it. A matrix by a vector is only a reduction.
+    pub(super) fn of(ir: &Ir, op: MapReduce, accesses: &Accesses, aligned: &[Value]) -> Option<Self> {
+        let Loops { space, point } = Loops::of(ir, op, accesses, false, aligned)?;
         let [rows, columns, depth] = [ROW, COLUMN, DEPTH].map(|axis| space.extents[axis]);
         if rows.min(columns) < 2 || rows.min(16) * columns.min(16) < 32 || depth < 8 {
             return None;
@@ -215,25 +215,25 @@ impl Contraction {
         let (accesses, mut formula) = (accesses.at(&point), Formula::default());
         let mut read = |all: &[Access]| all.iter().map(|access| formula.read(ir, access)).collect::<Vec<_>>();
         let (inputs, extras) = (read(&accesses.inputs), read(&accesses.extras));
-        Self::assemble(ir, op, Loops { space, point }, formula, &inputs, &extras)
+        Self::assemble(ir, op, &accesses, Loops { space, point }, formula, &inputs, &extras)
     }
 
-    /// The contraction with these nodes for the op's inputs and extras.
+    /// The contraction with these nodes for the op's inputs and extras. `accesses` are over the axes.
     pub(super) fn assemble(
         ir: &Ir,
         op: MapReduce,
+        accesses: &Accesses,
         Loops { space, point }: Loops,
         mut formula: Formula,
         inputs: &[Node],
         extras: &[Node],
     ) -> Option<Self> {
-        let accesses = Accesses::of(ir, op).ok()?.at(&point);
         let factors = factors(ir, &mut formula, op, &point, inputs)?;
         let init = formula.read(ir, &accesses.inits[0]);
         let total = formula.given(formula.ty(init), &[ROW, COLUMN])?;
         let product = Product::new(ir, (&space, &formula), factors, [ROW, COLUMN, DEPTH], [init, total])?;
         let traced = formula.trace(ir, op.post_block(ir), &point, &[&[total], extras].concat())?;
-        let results: Vec<(Access, Node)> = accesses.results.into_iter().zip(traced.yielded).collect();
+        let results: Vec<(Access, Node)> = accesses.results.iter().cloned().zip(traced.yielded).collect();
         ir.has_used_results(op.op()).then_some(Self { space, formula, product, results, effects: traced.effects })
     }
 }

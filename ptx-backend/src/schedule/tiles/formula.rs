@@ -3,7 +3,7 @@
 //! Recognition matches on it, wherever fusion happened to cut the ops. Any node can then be computed at any points,
 //! which is all that a prologue, an epilogue or a mask is.
 
-use ptxir_core::affine::IndexExpr;
+use ptxir_core::affine::{Atom, IndexExpr};
 use ptxir_core::{Attr, Block, Declared, Ident, Ir, Op, Trait, Type, Value};
 use ptxir_dialects::arith::{AddI, CmpI, ExtF, ExtSI, IndexCast, IntPredicate, SubI, TruncI};
 use ptxir_dialects::tensor::LoopIndex;
@@ -76,7 +76,10 @@ pub(super) fn inputs(ir: &Ir, op: Op) -> Vec<Value> {
 }
 
 fn variables_of(index: &IndexExpr) -> u64 {
-    (0..MOST_INPUTS).filter(|&variable| index.uses_var(variable)).map(|variable| 1 << variable).sum()
+    index.terms().iter().fold(0, |mask, (atom, _)| match atom {
+        Atom::Var { id, .. } => mask | 1 << id,
+        Atom::FloorDiv(dividend, _) | Atom::Mod(dividend, _) => mask | variables_of(dividend),
+    })
 }
 
 impl Formula {

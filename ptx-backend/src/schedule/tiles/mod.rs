@@ -29,7 +29,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::attention::{Attention, AttentionTiling};
 use self::code::Code;
-use self::contraction::Contraction;
+use self::contraction::{Contraction, sums_products};
 use self::cost::Tiling;
 use self::hopper::{AttentionPipeline, MatmulPipeline};
 use self::space::{Alignment, Space};
@@ -42,25 +42,40 @@ pub(super) enum Tiled {
     Attention(Box<Attention>),
 }
 
-/// The sets of ops that are each a tiled kernel of their own, in the order of their block.
-pub(crate) fn claim(ir: &Ir, ops: &[MapReduce]) -> Vec<Vec<MapReduce>> {
-    let (mut sets, mut claimed) = (Vec::new(), FxHashSet::default());
-    for &op in ops.iter().rev() {
-        if claimed.contains(&op) {
-            continue;
-        }
-        let set = Attention::ending_in(ir, op, &[]).map(|attention| attention.ops);
-        let set = set.or_else(|| Contraction::of(ir, op, &[]).map(|_| vec![op]));
-        claimed.extend(set.iter().flatten().copied());
-        sets.extend(set);
-    }
-    sets.reverse();
-    sets
+/// Some ops that are a tiled kernel of their own.
+pub(crate) struct Claim {
+    /// In the order of their block.
+    pub(crate) ops: Vec<MapReduce>,
+    /// What a lone op is.
+    contraction: Option<Box<Contraction>>,
 }
 
-/// How to cut up the reduction of an op that [`claim`] gave alone, if at all.
-pub(crate) fn choose_split(ir: &Ir, op: MapReduce) -> Option<Split> {
-    cost::choose_split(&Contraction::of(ir, op, &[])?)
+impl Claim {
+    /// How to cut up the reduction of a lone op, if at all.
+    pub(crate) fn split(&self) -> Option<Split> {
+        cost::choose_split(self.contraction.as_ref()?)
+    }
+}
+
+/// The tiled kernels among the ops of a block, in its order.
+pub(crate) fn claim(ir: &Ir, ops: &[MapReduce]) -> Vec<Claim> {
+    let (mut claims, mut claimed) = (Vec::new(), FxHashSet::default());
+    for &op in ops.iter().rev() {
+        let Some(accesses) = (!claimed.contains(&op)).then(|| product_accesses(ir, op)).flatten() else { continue };
+        if let Some(Attention { ops, .. }) = Attention::ending_in(ir, op, &accesses, &[]) {
+            claimed.extend(ops.iter().copied());
+            claims.push(Claim { ops, contraction: None });
+        } else if let Some(contraction) = Contraction::of(ir, op, &accesses, &[]) {
+            claims.push(Claim { ops: vec![op], contraction: Some(Box::new(contraction)) });
+        }
+    }
+    claims.reverse();
+    claims
+}
+
+/// The op's accesses, if it may be a contraction.
+fn product_accesses(ir: &Ir, op: MapReduce) -> Option<Accesses> {
+    sums_products(ir, op).then(|| Accesses::of(ir, op).ok())?
 }
 
 /// The sizes of the last axes of the tensors that some ops have in memory.
@@ -85,10 +100,12 @@ impl Tiled {
     /// What the ops of a kernel are, if [`claim`] gave them. `is_aligned` is for the version that may assume more.
     pub(super) fn of(ir: &Ir, ops: &[MapReduce], is_aligned: bool) -> Option<Self> {
         let aligned = if is_aligned { innermost_sizes(ir, ops) } else { Vec::new() };
-        match ops {
-            &[op] => Some(Self::Contraction(Box::new(Contraction::of(ir, op, &aligned)?))),
-            _ => Some(Self::Attention(Box::new(Attention::ending_in(ir, *ops.last()?, &aligned)?))),
-        }
+        let last = *ops.last()?;
+        let accesses = product_accesses(ir, last)?;
+        Some(match ops {
+            [_] => Self::Contraction(Box::new(Contraction::of(ir, last, &accesses, &aligned)?)),
+            _ => Self::Attention(Box::new(Attention::ending_in(ir, last, &accesses, &aligned)?)),
+        })
     }
 
     fn space(&self) -> &Space {

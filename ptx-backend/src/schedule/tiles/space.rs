@@ -6,7 +6,7 @@ use ptxir_dialects::tensor::Extent;
 
 use super::code::Code;
 use super::layout::{Cell, Layout, VECTOR_BYTES, step};
-use crate::common::position_or_push;
+use crate::common::lists::position_or_push;
 use crate::outline::group::access::Access;
 use crate::outline::group::digits::{Arithmetic, Digits};
 use crate::schedule::indices::Bounded;

@@ -22,7 +22,7 @@ use super::grid::{contiguity, trips};
 use super::kernel::Kernels;
 use super::{LEAST_WORK, is_control, is_grid};
 use crate::loops::arrays::duplicate;
-use crate::loops::effects::{may_overlap, written};
+use crate::loops::effects::{Footprint, written};
 use crate::loops::linear::Linear;
 use crate::loops::nest::{band, body, guard_block, statements, work};
 
@@ -137,7 +137,7 @@ impl Lifter<'_> {
             let extents: Vec<i64> = axes.iter().map(|axis| axis.extent).collect();
             let result = |(position, store): (usize, &affine::Store)| {
                 let (target, map) = (targets[position], cell_map(ir, store.op(), &axes)?);
-                let is_alone = targets[..position].iter().all(|&other| !may_overlap(ir, target, other));
+                let is_alone = !Footprint::of(ir, &targets[..position]).may_overlap(ir, target);
                 let shape = ir.ty(target).static_shape(ir).filter(|_| is_alone && is_whole(ir, target))?;
                 inverse_map(&map, &extents, shape).map(|_| (ir.tensor_type(shape, ir.ty(values[position])), map))
             };

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::pack::{pack, packed_axes};
 use crate::common::host::{computes, whole_view_source};
-use crate::loops::effects::may_overlap;
+use crate::loops::effects::Footprint;
 use crate::loops::linear::{Linear, bounds, tightest};
 use crate::loops::map::kernel::supply;
 use crate::loops::nest::{loaded, work};
@@ -168,7 +168,8 @@ impl Point {
     }
 
     pub(super) fn reads(&self, ir: &Ir, targets: &[Value]) -> bool {
-        self.sources.iter().any(|&source| targets.iter().any(|&target| may_overlap(ir, source, target)))
+        let targets = Footprint::of(ir, targets);
+        self.sources.iter().any(|&source| targets.may_overlap(ir, source))
     }
 
     /// Whether it does no harm to compute the points that the loops skip.

@@ -6,7 +6,7 @@ use ptxir_dialects::arith::{AddF, AddI, AndI, MaxNumF, MaximumF, MinNumF, Minimu
 use ptxir_dialects::tensor::{Extent, MapReduce, fixed_part};
 use rustc_hash::FxHashMap;
 
-use crate::common::block_order;
+use crate::common::lists::sort_in_block;
 use crate::outline::group::access::{Access, Accesses};
 use crate::schedule::tiles::contraction::{Contraction, Loops, Product, factors, sums_products};
 use crate::schedule::tiles::formula::{Formula, Node, Term};
@@ -60,7 +60,7 @@ fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Vec<Vec<MapReduce>> {
         next += 1;
     }
     visited.retain(|&op| ir.parent_block(op) == ir.parent_block(last));
-    visited.sort_by(|&a, &b| block_order(ir, a, b));
+    sort_in_block(ir, &mut visited, |op| op.op());
 
     let from = |first: usize| {
         let mut ops = vec![visited[first]];
@@ -82,10 +82,8 @@ fn ops_between(ir: &Ir, last: MapReduce, space: &Space) -> Vec<Vec<MapReduce>> {
 
 impl Expanded {
     /// Each way to see `last` as the end of an attention. With `is_swapped`, the weights are its right factor.
-    pub(super) fn all(ir: &Ir, last: MapReduce, is_swapped: bool, aligned: &[Value]) -> Vec<Self> {
-        let accesses = sums_products(ir, last).then(|| Accesses::of(ir, last).ok()).flatten();
-        let loops = accesses.as_ref().and_then(|accesses| Loops::of(ir, last, accesses, is_swapped, aligned));
-        let Some((accesses, loops)) = accesses.zip(loops) else { return Vec::new() };
+    pub(super) fn all(ir: &Ir, last: MapReduce, accesses: &Accesses, is_swapped: bool, aligned: &[Value]) -> Vec<Self> {
+        let Some(loops) = Loops::of(ir, last, accesses, is_swapped, aligned) else { return Vec::new() };
         let candidates = ops_between(ir, last, &loops.space).into_iter();
         candidates.filter_map(|ops| Self::of(ir, ops, &accesses.at(&loops.point), loops.clone())).collect()
     }
@@ -98,7 +96,7 @@ impl Expanded {
         let (inputs, extras) = (expander.read_all(&accesses.inputs)?, expander.read_all(&accesses.extras)?);
         expander.read_outer(&accesses.inits)?;
         let Expander { formula, scores, folds, .. } = expander;
-        let output = Contraction::assemble(ir, *ops.last()?, loops, formula, &inputs, &extras)?;
+        let output = Contraction::assemble(ir, *ops.last()?, accesses, loops, formula, &inputs, &extras)?;
         Some(Self { ops, scores: scores?, folds, output })
     }
 }

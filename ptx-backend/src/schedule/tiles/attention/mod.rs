@@ -22,6 +22,7 @@ use self::expand::{Expanded, RowFold};
 use super::contraction::{Contraction, Product};
 use super::formula::{Formula, Node, Term};
 use super::space::DEPTH;
+use crate::outline::group::access::Accesses;
 
 pub(crate) struct Attention {
     /// In the order of their block.
@@ -153,9 +154,9 @@ impl Attention {
     }
 
     /// The attention that ends in this op, if there is one and streaming suits it.
-    pub(super) fn ending_in(ir: &Ir, last: MapReduce, aligned: &[Value]) -> Option<Self> {
+    pub(super) fn ending_in(ir: &Ir, last: MapReduce, accesses: &Accesses, aligned: &[Value]) -> Option<Self> {
         let mut candidates =
-            [false, true].into_iter().flat_map(|is_swapped| Expanded::all(ir, last, is_swapped, aligned));
+            [false, true].into_iter().flat_map(|is_swapped| Expanded::all(ir, last, accesses, is_swapped, aligned));
         candidates.find_map(|expanded| Self::new(ir, expanded))
     }
 

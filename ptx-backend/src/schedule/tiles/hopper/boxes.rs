@@ -6,6 +6,7 @@ use ptxir_dialects::arith::{self, MulI};
 use ptxir_dialects::ptx::{CpAsyncTensor, EncodeTensorMap, PrefetchTensorMap, TensorMap, TensorMapShape};
 use ptxir_dialects::tensor::{Extent, fixed_part};
 
+use crate::common::lists::sort_by_key;
 use crate::outline::group::access::Access;
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::contraction::{Contraction, Operand};
@@ -176,7 +177,7 @@ impl Boxes {
 
     fn put_sides_first(&mut self) -> Result<(), String> {
         let side_of = |dimension: &Dimension| self.sides.iter().position(|side| side.place == dimension.coordinate);
-        self.dimensions.sort_by_key(|dimension| side_of(dimension).unwrap_or(2));
+        sort_by_key(&mut self.dimensions, |dimension| side_of(dimension).unwrap_or(2));
         if !self.dimensions.iter().filter_map(side_of).eq([0, 1]) {
             return Err(UNEVEN.to_owned());
         }

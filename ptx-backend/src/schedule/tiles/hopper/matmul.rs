@@ -12,6 +12,7 @@ use super::channel::{Arena, Channel, HEADER_BYTES};
 use super::products::{self, Left};
 use super::roles::{self, GROUP_ROWS, Roles};
 use crate::ScheduleKernels;
+use crate::common::lists::sort_by;
 use crate::schedule::Geometry;
 use crate::schedule::layout::{MULTIPROCESSORS, ceil_div};
 use crate::schedule::tiles::code::{Code, GRID_LIMIT};
@@ -57,7 +58,7 @@ impl<'c> MatmulPipeline<'c> {
             return Self::of_shape(ir, contraction, [rows, columns], depth, stages);
         }
         let mut shapes = SHAPES;
-        shapes.sort_by(|&a, &b| cycles(contraction, a).total_cmp(&cycles(contraction, b)));
+        sort_by(&mut shapes, |&a, &b| cycles(contraction, a).total_cmp(&cycles(contraction, b)));
         let mut pipelines = shapes.into_iter().map(|shape| Self::of_shape(ir, contraction, shape, ROW_LENGTH, stages));
         let best = pipelines.next().expect("there are shapes");
         best.or_else(|why| pipelines.find_map(Result::ok).ok_or(why))

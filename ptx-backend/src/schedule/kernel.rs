@@ -1,0 +1,176 @@
+//! Chooses the schedule of one kernel, and rewrites the kernel by it.
+
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, Trait, Type, Use, Value, View, ensure};
+use ptxir_dialects::func::{Func, Return};
+use ptxir_dialects::loops::Graph;
+use ptxir_dialects::tensor::{Extent, Extract, MapReduce};
+use rustc_hash::FxHashMap;
+
+use super::emitter::Emitter;
+use super::launch::{Product, Scheduled, Source, view_as};
+use super::layout::Layout;
+use super::tiles::Tiled;
+use super::traffic::Traffic;
+use super::transpose::Tiling;
+use super::{Geometry, ScheduleKernels, make_memref, rows, sizes};
+use crate::common::functions::{mark_scheduled, update_signature};
+use crate::outline::group::{Group, form_groups};
+
+/// A kernel, and the schedule that it is to get.
+pub(super) struct Choice {
+    kernel: Func,
+    ops: Vec<Op>,
+    group: Group,
+    schedule: Schedule,
+    /// The sizes that are taken to be multiples of [`width`](Self::width).
+    aligned: Vec<Value>,
+}
+
+impl Choice {
+    /// `is_aligned` is for the version that may assume more of its sizes.
+    pub(super) fn of(ir: &Ir, kernel: Func, is_aligned: bool) -> Result<Self> {
+        let entry = kernel.entry(ir).expect("only kernels with bodies are scheduled");
+        let (ops, others): (Vec<Op>, Vec<Op>) = ir.ops(entry).partition(|&op| ir.is::<MapReduce>(op));
+        let members: Vec<MapReduce> = ops.iter().map(|&op| MapReduce::unchecked(op)).collect();
+        let mut groups = form_groups(ir, &members)?;
+        let end = others[others.len() - 1];
+        let results = ir.operands(end);
+        let is_own = |(index, &result): (usize, &Value)| {
+            ir.producer::<MapReduce>(result).is_some() && !results[..index].contains(&result)
+        };
+        let is_outlined = groups.len() == 1
+            && ir.is::<Return>(end)
+            && results.iter().enumerate().all(is_own)
+            && others.iter().all(|&op| op == end || ir.has_trait(op, Trait::Constant));
+        ensure!(ir, kernel, is_outlined, "must hold one group of 'tensor.map_reduce' ops, as outline-kernels makes it");
+        let group = groups.remove(0);
+        let (aligned, schedule) = match Tiled::of(ir, &members, is_aligned) {
+            Some(tiled) => (tiled.aligned(), Schedule::Tiled(tiled)),
+            None => {
+                let aligned = if is_aligned { sizes::innermost_sizes(ir, &group) } else { Vec::new() };
+                (aligned.clone(), Schedule::choose(ir, &group, &aligned))
+            }
+        };
+        Ok(Self { kernel, ops, group, schedule, aligned })
+    }
+
+    /// What the sizes that are taken to be aligned must be multiples of.
+    pub(super) fn width(&self) -> i64 {
+        match &self.schedule {
+            Schedule::Rows(layout) => layout.width,
+            Schedule::Tiled(tiled) => tiled.width(),
+            _ => 1,
+        }
+    }
+
+    /// Rewrites the kernel to take its inputs and then its results as memrefs.
+    pub(super) fn apply(&self, ir: &mut Ir, options: &ScheduleKernels) -> Result<Scheduled> {
+        let (kernel, location) = (self.kernel, ir.location(self.kernel));
+        let entry = kernel.entry(ir).expect("the kernel has a body");
+        let end = ir.last_op(entry).expect("a verified block has a terminator");
+        let (inputs, results) = (ir.arguments(entry).len(), ir.operands(end).to_vec());
+        let extents: Vec<Vec<Extent>> = results.iter().filter_map(|&result| Extent::of(ir, result)).collect();
+        let outputs = results.iter().map(|&result| (result, ir.add_argument(entry, ir.ty(result), location))).collect();
+        for argument in ir.arguments(entry).to_vec() {
+            make_memref(ir, argument);
+        }
+        let axes = pass_sizes_of_gathered(ir, kernel, &self.ops);
+        ir.set_location(end, location);
+        let Geometry { blocks, tiled, threads, shared_bytes, is_persistent } = self.emit(ir, end, outputs, options)?;
+        ensure!(ir, kernel, blocks <= i32::MAX.into(), "needs more blocks than the limit of 2^31 - 1");
+
+        ir.set_operands(end, &[]);
+        ir.erase_ops(&self.ops);
+        update_signature(ir, kernel);
+        kernel.set_res_attrs(ir, None);
+        let is_read_only = |(index, &parameter): (usize, &Value)| index < inputs && ir.ty(parameter).is_memref(ir);
+        let read_only: Vec<bool> = ir.arguments(entry).iter().enumerate().map(is_read_only).collect();
+        mark_scheduled(ir, kernel, threads, &read_only);
+
+        Ok(Scheduled {
+            name: kernel.sym_name(ir).to_owned(),
+            blocks,
+            tiled: tiled.iter().map(|(extents, tile)| (Product::of(ir, extents), *tile)).collect(),
+            threads,
+            shared_bytes,
+            is_persistent,
+            results: extents.iter().map(|extents| Product::of(ir, extents).sizes).collect(),
+            axes,
+            aligned: self.aligned.iter().map(|&size| Source::of(ir, size)).collect(),
+            width: self.width(),
+        })
+    }
+
+    fn emit(
+        &self,
+        ir: &mut Ir,
+        end: Op,
+        outputs: FxHashMap<Value, Value>,
+        options: &ScheduleKernels,
+    ) -> Result<Geometry> {
+        match &self.schedule {
+            Schedule::Tiled(tiled) => tiled.emit(ir, end, outputs, options),
+            Schedule::Nothing => Ok(Geometry { threads: 32, ..Default::default() }),
+            Schedule::Transpose(tiling) => in_graph(ir, end, &self.group, outputs, &|emitter| tiling.emit(emitter)),
+            Schedule::Rows(layout) => in_graph(ir, end, &self.group, outputs, &|emitter| {
+                emitter.sizes.multiples.extend(self.aligned.iter().map(|&size| (size, layout.width)));
+                rows::emit(emitter, *layout)
+            }),
+        }
+    }
+}
+
+enum Schedule {
+    Nothing,
+    Tiled(Tiled),
+    Transpose(Tiling),
+    Rows(Layout),
+}
+
+impl Schedule {
+    fn choose(ir: &Ir, group: &Group, aligned: &[Value]) -> Self {
+        if group.rows == 0 {
+            return Self::Nothing;
+        }
+        if group.is_dynamic() {
+            let typical = sizes::typical(ir, group, aligned);
+            return Self::Rows(Layout::choose(ir, &typical, &Traffic::of(ir, &typical)));
+        }
+        let traffic = Traffic::of(ir, group);
+        Tiling::choose(group, &traffic).map_or_else(|| Self::Rows(Layout::choose(ir, group, &traffic)), Self::Transpose)
+    }
+}
+
+fn in_graph(
+    ir: &mut Ir,
+    end: Op,
+    group: &Group,
+    outputs: FxHashMap<Value, Value>,
+    emit: &dyn Fn(&mut Emitter) -> Geometry,
+) -> Result<Geometry> {
+    let b = &mut Builder::before(ir, end);
+    let block = Graph::create(b, &[]).block(b);
+    let mut emitter = Emitter::new(b.inside(block), group, outputs)?;
+    let geometry = emit(&mut emitter);
+    emitter.finish();
+    Ok(geometry)
+}
+
+/// A kernel gets only the address of a buffer. A slot knows its sizes from its loops, but a gather needs arguments for
+/// them. Returns the argument and axis that each new one is the size of.
+fn pass_sizes_of_gathered(ir: &mut Ir, kernel: Func, ops: &[Op]) -> Vec<(usize, i64)> {
+    let (entry, location) = (kernel.entry(ir).expect("the kernel has a body"), ir.location(kernel));
+    let mut axes = Vec::new();
+    for (position, buffer) in ir.arguments(entry).to_vec().into_iter().enumerate() {
+        let is_gather = |ir: &Ir, used: Use| ir.is::<Extract>(used.user);
+        let shape = ir.ty(buffer).shape(ir).unwrap_or(&[]).to_vec();
+        if shape.contains(&DYNAMIC) && ir.uses(buffer).any(|used| is_gather(ir, used)) {
+            let dynamic: Vec<i64> = (0..).zip(&shape).filter(|&(_, &it)| it == DYNAMIC).map(|(axis, _)| axis).collect();
+            let sizes: Vec<Value> = dynamic.iter().map(|_| ir.add_argument(entry, Type::INDEX, location)).collect();
+            let view = view_as(&mut Builder::before(ir, ops[0]), buffer, &Extent::list(&shape, &sizes));
+            ir.replace_uses_if(buffer, view, is_gather);
+            axes.extend(dynamic.into_iter().map(|axis| (position, axis)));
+        }
+    }
+    axes
+}
