@@ -15,7 +15,7 @@ pub(crate) use access::own_effects;
 pub use access::{Access, Accesses};
 pub use buffers::{Buffer, Buffers};
 pub use names::{GeneratedName, unique_names};
-pub use outline::{Outlined, Outliner};
+pub use outline::{Outlined, Outliner, supply};
 pub use roots::{Origin, origin, roots};
 pub use values::{DefsAndUses, substitute};
 

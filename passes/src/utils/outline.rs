@@ -102,32 +102,37 @@ impl Outliner {
 
     /// The values to pass, and the ops to copy, each after those that it uses.
     fn split_captures(&self, ir: &Ir, captures: &[Value]) -> (Vec<Value>, Vec<Op>) {
-        enum Step {
-            Supply(Value),
-            Copy(Op),
-        }
         // In a graph region, what an op uses may lead back to it or to the scope.
         let is_ordered =
             |op| ir.operands(op).is_empty() || ir.parent_region(op).is_some_and(|r| !ir.is_graph_region(r));
-        let is_cloned = |&op: &Op| (self.clones)(ir, op) && ir.is_effect_free(op) && is_ordered(op);
-        let (mut arguments, mut cloned, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-        let mut steps: Vec<Step> = captures.iter().rev().copied().map(Step::Supply).collect();
-        while let Some(step) = steps.pop() {
-            match step {
-                Step::Copy(op) => cloned.push(op),
-                Step::Supply(value) if !seen.insert(value) => {}
-                Step::Supply(value) => match ir.defining_op(value).filter(is_cloned) {
-                    None => arguments.push(value),
-                    Some(op) => {
-                        seen.extend(ir.results(op));
-                        steps.push(Step::Copy(op));
-                        steps.extend(DefsAndUses::of(ir, &[op]).captures.into_iter().rev().map(Step::Supply));
-                    }
-                },
-            }
-        }
-        (arguments, cloned)
+        supply(ir, captures, &mut |op| (self.clones)(ir, op) && ir.is_effect_free(op) && is_ordered(op))
     }
+}
+
+/// The values to pass in for `wanted`, and the ops that `is_copied` picks instead, each after those that it uses.
+#[doc(hidden)] // For the back end, which outlines kernels of its own.
+pub fn supply(ir: &Ir, wanted: &[Value], is_copied: &mut dyn FnMut(Op) -> bool) -> (Vec<Value>, Vec<Op>) {
+    enum Step {
+        Supply(Value),
+        Copy(Op),
+    }
+    let (mut passed, mut copied, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+    let mut steps: Vec<Step> = wanted.iter().rev().copied().map(Step::Supply).collect();
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Copy(op) => copied.push(op),
+            Step::Supply(value) if !seen.insert(value) => {}
+            Step::Supply(value) => match ir.defining_op(value).filter(|&op| is_copied(op)) {
+                None => passed.push(value),
+                Some(op) => {
+                    seen.extend(ir.results(op));
+                    steps.push(Step::Copy(op));
+                    steps.extend(DefsAndUses::of(ir, &[op]).captures.into_iter().rev().map(Step::Supply));
+                }
+            },
+        }
+    }
+    (passed, copied)
 }
 
 fn check(ir: &Ir, scope: &[Op], results: &[Value]) -> Result<()> {

@@ -62,3 +62,29 @@ fn endless_recursion_fails_an_assertion() {
         crate::harness::try_run(&program, &[crate::harness::scalar(ptxir_backend::plan::DType::I32, 0)]).unwrap_err();
     assert!(error.to_string().contains("the calls and allocations of one thread take more than 32 MiB"), "{error}");
 }
+
+/// Each loop scales by the next float of a chain, which the host cannot compute. Odd ones go to the tensor schedules.
+#[test]
+fn kernels_do_not_all_repeat_a_long_chain() {
+    let program = |loops: usize| {
+        let mut text =
+            "// a chain\nfunc.func @main(%a: memref<1024xf32>, %b: memref<1024xf32>, %x0: f32) {\n".to_owned();
+        for (last, next) in (0..25 * loops).zip(1..) {
+            text += &format!("%x{next} = arith.addf %x{last}, %x0 : f32\n");
+            if next % 25 == 0 {
+                let to = if next % 2 == 0 { "%b" } else { "%a" };
+                text += &format!(
+                    "affine.for %i = 0 to 1024 {{
+                       %v = affine.load %b[%i] : memref<1024xf32>
+                       %w = arith.mulf %v, %x{next} : f32
+                       affine.store %w, {to}[%i] : memref<1024xf32>
+                     }}\n"
+                );
+            }
+        }
+        text + "return }"
+    };
+    check_all(&program(7));
+    let floats = |loops| crate::harness::compile(&program(loops)).ptx.matches(".f32").count();
+    assert!(floats(40) < 5 * floats(10), "{} and {}", floats(40), floats(10));
+}

@@ -3,10 +3,12 @@
 //! Every tensor value gets a buffer that no other live value shares. An op works in place only on a value that it is the
 //! last to use, and copies any other.
 
+mod boundary;
 mod branches;
+mod calls;
 mod composite;
 mod flow;
-mod functions;
+mod globals;
 mod memrefs;
 mod parts;
 mod structured;
@@ -44,13 +46,13 @@ impl Pass for Bufferize {
         if is_scheduled(ir, host) || is_on_tensors() {
             return Ok(());
         }
-        functions::separate_entry(ir, module, host);
+        calls::separate_entry(ir, module, host);
         for func in hosts(ir, module) {
             Linearize::default().run(ir, func.op())?;
             canonicalize(ir, func.op());
             branches::wrap(ir, func)?;
         }
-        functions::make_calls_direct(ir, module);
+        calls::make_calls_direct(ir, module);
         Inline::default().run(ir, module)?;
         let parts = parts::outline_runs(ir, module, host)?;
         Inline::default().run(ir, module)?;
@@ -65,8 +67,8 @@ impl Pass for Bufferize {
             let tensors = use_memref_types(ir, func);
             Bufferizer { symbols: &mut symbols, parts: &parts, func, tensors, movable }.run(ir)?;
         }
-        functions::pass_globals(ir, host, &all, &mut symbols)?;
-        functions::fit_boundary(ir, host)?;
+        globals::pass_globals(ir, host, &all, &mut symbols)?;
+        boundary::fit_boundary(ir, host)?;
         for func in all {
             memrefs::simplify(ir, func)?;
             dce(ir, func.op());
@@ -75,6 +77,10 @@ impl Pass for Bufferize {
         ir.set_attr(host, HOST, Some(ir.unit_attr()));
         Ok(())
     }
+}
+
+fn ops_of<T: ptxir_core::Declared>(ir: &Ir, root: impl View) -> Vec<T> {
+    ir.walk(root).filter_map(|op| ir.cast(op)).collect()
 }
 
 fn check_types(ir: &Ir, func: Func) -> Result<()> {

@@ -1,36 +1,15 @@
 //! Moves ops of the host into a kernel.
 
-use ptxir_core::{Builder, DYNAMIC, InsertPoint, Ir, Mapping, Op, SymbolTable, Trait, Type, Value, View};
+use ptxir_core::{Builder, DYNAMIC, InsertPoint, Mapping, Op, SymbolTable, Trait, Type, Value, View};
 use ptxir_dialects::func::{Func, Return};
 use ptxir_dialects::ptx::{Launch, MemoryAt};
-use ptxir_passes::utils::{DefsAndUses, substitute};
+use ptxir_passes::utils::{DefsAndUses, substitute, supply};
 use rustc_hash::FxHashSet;
 
 use crate::common::functions::{KERNEL, mark_scheduled};
 use crate::common::views;
 use crate::loops::arrays::extents;
 use crate::loops::effects::{Footprint, written};
-
-/// The values to pass in for `wanted`, and the ops that `is_copied` picks instead, each after those that it uses.
-pub(super) fn supply(ir: &Ir, wanted: &[Value], is_copied: impl Fn(Op) -> bool) -> (Vec<Value>, Vec<Op>) {
-    let (mut passed, mut copied, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-    let mut pending: Vec<Result<Value, Op>> = wanted.iter().rev().copied().map(Ok).collect();
-    while let Some(next) = pending.pop() {
-        match next {
-            Err(op) => copied.push(op),
-            Ok(value) if !seen.insert(value) => {}
-            Ok(value) => match ir.defining_op(value).filter(|&op| ir.has_trait(op, Trait::Constant) || is_copied(op)) {
-                None => passed.push(value),
-                Some(op) => {
-                    seen.extend(ir.results(op));
-                    pending.push(Err(op));
-                    pending.extend(DefsAndUses::of(ir, &[op]).captures.into_iter().rev().map(Ok));
-                }
-            },
-        }
-    }
-    (passed, copied)
-}
 
 /// Makes the kernels of one host.
 pub(super) struct Kernels {
@@ -61,7 +40,8 @@ impl Kernels {
         (blocks, threads): (Value, i64),
     ) -> (Func, Mapping) {
         let wanted = [&DefsAndUses::of(b, scope).captures, extra].concat();
-        let (passed, copied) = supply(b, &wanted, |op| self.repeated.contains(&op));
+        let (passed, copied) =
+            supply(b, &wanted, &mut |op| b.has_trait(op, Trait::Constant) || self.repeated.contains(&op));
         let targets: Option<Vec<Vec<Value>>> = scope.iter().map(|&op| written(b, op)).collect();
         let targets = targets.filter(|_| !copied.iter().any(|&op| b.is::<MemoryAt>(op)));
         let targets = targets.map(|all| Footprint::of(b, &all.concat()));

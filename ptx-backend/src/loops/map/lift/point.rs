@@ -1,17 +1,17 @@
 //! What a nest of affine loops computes at one of its points, in the terms of a `tensor.map_reduce`.
 
 use ptxir_core::affine::{AffineExpr, AffineMap};
-use ptxir_core::{Builder, DYNAMIC, Ir, Op, Value, View};
+use ptxir_core::{Builder, DYNAMIC, Ir, Op, Trait, Value, View};
 use ptxir_dialects::affine::{self, For};
 use ptxir_dialects::tensor::Slot;
-use ptxir_passes::utils::{DefsAndUses, Origin, origin, roots};
+use ptxir_passes::utils::{DefsAndUses, Origin, origin, roots, supply};
 use rustc_hash::FxHashSet;
 
 use super::pack::{pack, packed_axes};
 use crate::common::host::{computes, whole_view_source};
 use crate::loops::effects::Footprint;
 use crate::loops::linear::{Linear, bounds, tightest};
-use crate::loops::map::kernel::supply;
+use crate::loops::map::LONGEST_REPEATED;
 use crate::loops::nest::{loaded, work};
 
 /// One loop of a map-reduce: its counter is `first + step * index`.
@@ -106,17 +106,20 @@ impl Point {
     pub(super) fn of(ir: &Ir, axes: Vec<Axis>, wanted: &[Value], kept: &[Op], given: &[Value]) -> Option<Self> {
         let root = axes[0].op.op();
         let is_float = |op| ir.regions(op).is_empty() && ir.results(op).all(|result| ir.ty(result).is_float(ir));
-        let is_copied = |op| ir.encloses(root, op) || (is_float(op) && ir.is_effect_free(op) && !computes(ir, op));
+        let mut room = 0..LONGEST_REPEATED;
+        let mut is_repeated = |op| is_float(op) && ir.is_effect_free(op) && !computes(ir, op) && room.next().is_some();
         let firsts = axes.iter().flat_map(|axis| &axis.first.terms).map(|term| term.0);
         let needed: Vec<Value> =
             wanted.iter().copied().chain(DefsAndUses::of(ir, kept).captures).chain(firsts).collect();
-        let (mut inputs, mut ops) = supply(ir, &needed, is_copied);
+        let (mut inputs, mut ops) = supply(ir, &needed, &mut |op| {
+            ir.has_trait(op, Trait::Constant) || ir.encloses(root, op) || is_repeated(op)
+        });
         // What a condition or an assertion guards must stay behind it.
         ops.extend(kept);
         let chosen: FxHashSet<Op> = ops.iter().copied().collect();
         let order: Vec<Op> = ir.walk(root).filter(|op| chosen.contains(op)).collect();
-        let is_repeated = |&op: &Op| !ir.encloses(axes[axes.len() - 1].op, op) && work(ir, op) > 1;
-        (!order.iter().any(is_repeated)).then_some(())?;
+        let is_hoisted_loop = |&op: &Op| !ir.encloses(axes[axes.len() - 1].op, op) && work(ir, op) > 1;
+        (!order.iter().any(is_hoisted_loop)).then_some(())?;
         ops.retain(|&op| !ir.encloses(root, op));
         ops.extend(order);
         inputs.retain(|input| !given.contains(input) && axes.iter().all(|axis| axis.op.induction(ir) != *input));

@@ -1,0 +1,159 @@
+//! Writes the function of one `tensor.map_reduce` that a nest has been found to be.
+
+use ptxir_core::affine::AffineMap;
+use ptxir_core::{Builder, Ir, Mapping, Op, Result, Trait, Type, Value, View};
+use ptxir_dialects::arith::{self, AddF, AtomicKind, MulF, SubF, SubI};
+use ptxir_dialects::func::Return;
+use ptxir_dialects::tensor::{self, LoopIndex, MapReduce, MapReduceDescription, Slot};
+use ptxir_dialects::{math, memref, ptx};
+use ptxir_passes::conversions::LowerAffine;
+use ptxir_passes::{Pass, canonicalize};
+
+use super::Lifter;
+use super::point::Point;
+
+/// What a map-reduce does with its points.
+pub(super) enum Ending<'a> {
+    /// It stores each value at a cell of a tensor.
+    Stores(Vec<(Type, AffineMap)>),
+    /// It folds over the axes from this one on. The values are the next ones of the loop's `iter_args`.
+    Fold { first: usize, folds: &'a [Fold], carried: &'a [Value] },
+}
+
+/// How one accumulator is updated.
+#[derive(Clone, Copy)]
+pub(super) struct Fold {
+    kind: AtomicKind,
+    /// Whether each trip subtracts a term. The terms are then added up, and their sum is subtracted.
+    subtracts: bool,
+}
+
+impl Fold {
+    pub(super) fn new(ir: &Ir, kind: AtomicKind, carried: Value, next: Value) -> Self {
+        let update = ir.defining_op(next).filter(|&op| ir.is::<SubF>(op) || ir.is::<SubI>(op));
+        Self { kind, subtracts: update.is_some_and(|op| ir.operands(op)[0] == carried) }
+    }
+
+    /// What leaves the first value as it is, if there is no trip.
+    fn identity(self, b: &mut Builder, ty: Type) -> Value {
+        if self.kind == AtomicKind::AddF {
+            return arith::float(b, ty, if self.subtracts { 0.0 } else { -0.0 });
+        }
+        let identity = self.kind.identity(b, if ty == Type::INDEX { Type::I64 } else { ty });
+        let identity = identity.expect("a reduction of scalars has one");
+        b.constant_int(identity).filter(|_| ty == Type::INDEX).map_or(identity, |number| arith::index(b, number))
+    }
+
+    /// The next value as a plain sum where it can be one, since that is how a product of matrices is recognised.
+    fn update(self, b: &mut Builder, next: Value) -> Value {
+        let operands = b.defining_op(next).map_or(Vec::new(), |op| b.operands(op).to_vec());
+        if self.subtracts {
+            self.kind.combine(b, operands[0], operands[1])
+        } else if b.producer::<math::Fma>(next).is_some() {
+            let product = MulF::emit(b, operands[0], operands[1]);
+            AddF::emit(b, operands[2], product)
+        } else {
+            next
+        }
+    }
+
+    pub(super) fn finish(self, b: &mut Builder, first: Value, total: Value) -> Value {
+        match self.kind {
+            AtomicKind::AddF if self.subtracts => SubF::emit(b, first, total),
+            _ if self.subtracts => SubI::emit(b, first, total),
+            kind => kind.combine(b, first, total),
+        }
+    }
+}
+
+impl Lifter<'_> {
+    /// Makes the function that computes `values` at each point, and applies it.
+    pub(super) fn apply(
+        &mut self,
+        b: &mut Builder,
+        point: &Point,
+        values: &[Value],
+        ending: &Ending,
+        sizes: &[Value],
+        outputs: &[Value],
+    ) -> Result<()> {
+        let as_tensor = |ty: Type| ty.shape(b).map_or(ty, |shape| b.tensor_type(shape, ty.element_or_self(b)));
+        let arguments = [&point.inputs, sizes].concat();
+        let [inputs, results] =
+            [&arguments[..], outputs].map(|values| b.types(values).into_iter().map(as_tensor).collect::<Vec<_>>());
+        let func = self.kernels.function(b, &inputs, &results);
+        func.set_sym_visibility(b, Some("private"));
+        let name = func.sym_name(b).to_owned();
+        ptx::Apply::build(b, &arguments, outputs, &name);
+
+        let entry = func.entry(b).expect("the function was made with a body");
+        let (parameters, b, mut mapping) = (b.arguments(entry).to_vec(), &mut b.inside(entry), Mapping::new());
+        mapping.insert_all(point.inputs.iter().copied(), parameters.iter().copied());
+        let scalars: Vec<Value> = point.inputs.iter().copied().filter(|&input| !b.ty(input).is_memref(b)).collect();
+        let loads =
+            point.slots.iter().map(|(_, slot)| Slot { source: mapping.value(slot.source), map: slot.map.clone() });
+        let slots: Vec<Slot> =
+            loads.chain(scalars.iter().map(|&scalar| Slot::uniform(mapping.value(scalar), point.axes.len()))).collect();
+        let extents: Vec<i64> = point.axes.iter().map(|axis| axis.extent).collect();
+        let mut description = MapReduceDescription::default();
+        description.sizes = parameters[point.inputs.len()..].to_vec();
+        match *ending {
+            Ending::Stores(ref results) => {
+                (description.parallel, description.extras, description.results) = (extents, slots, results.clone())
+            }
+            Ending::Fold { first, folds, .. } => {
+                let identity = |(fold, ty): (&Fold, &Type)| fold.identity(b, ty.element_or_self(b));
+                let identities: Vec<Value> = folds.iter().zip(&results).map(identity).collect();
+                description.identities = identities.iter().map(|&identity| b.constant(identity)).collect();
+                description.inits = identities.into_iter().map(|identity| Slot::uniform(identity, first)).collect();
+                (description.parallel, description.reduction) = (extents[..first].to_vec(), extents[first..].to_vec());
+                description.results = results.iter().map(|&ty| (ty, AffineMap::identity(first))).collect();
+                description.inputs = slots;
+            }
+        }
+        let op = MapReduce::create(b, &description);
+        let returned = op.results(b).to_vec();
+        Return::build(b, &returned);
+
+        let (block, carried, folds) = match *ending {
+            Ending::Stores(_) => (op.post_block(b), &[][..], &[][..]),
+            Ending::Fold { folds, carried, .. } => (finish_fold(b, op, folds), carried, folds),
+        };
+        let elements = point.slots.iter().map(|&(load, _)| b.result(load, 0));
+        mapping.insert_all(carried.iter().copied().chain(elements).chain(scalars), b.arguments(block).iter().copied());
+        let b = &mut b.inside(block);
+        let (constants, others): (Vec<Op>, Vec<Op>) =
+            point.ops.iter().partition(|&&op| b.has_trait(op, Trait::Constant));
+        constants.into_iter().for_each(|op| _ = b.insert_clone(op, &mut mapping));
+        for (position, axis) in (0..).zip(&point.axes) {
+            let index = LoopIndex::emit(b, &AffineMap::projection(point.axes.len(), [position]));
+            let counter = axis.counter(b, index, |value| mapping.value(value));
+            mapping.insert(axis.op.induction(b), counter);
+        }
+        others.into_iter().for_each(|op| _ = b.insert_clone(op, &mut mapping));
+        let mut yielded: Vec<Value> = values.iter().map(|&value| mapping.value(value)).collect();
+        yielded.iter_mut().zip(folds).for_each(|(next, fold)| *next = fold.update(b, *next));
+        tensor::Yield::build(b, &yielded);
+
+        LowerAffine::default().run(b, func.op())?;
+        for load in b.walk(func).filter(|&op| b.is::<memref::Load>(op)).collect::<Vec<_>>() {
+            let operands = b.operands(load).to_vec();
+            let element = tensor::Extract::emit(&mut Builder::before(b, load), operands[0], &operands[1..]);
+            b.replace_op(load, &[element]);
+        }
+        canonicalize(b, func.op());
+        Ok(())
+    }
+}
+
+/// Writes the `merge` and `post` of a reduction, and returns the block of its `combine`.
+fn finish_fold(b: &mut Builder, op: MapReduce, folds: &[Fold]) -> ptxir_core::Block {
+    let (merge, post) = (op.merge_block(b).expect("the op has identities"), op.post_block(b));
+    let (pairs, totals) = (b.arguments(merge).to_vec(), b.arguments(post).to_vec());
+    tensor::Yield::build(&mut b.inside(post), &totals);
+    let b = &mut b.inside(merge);
+    let merged: Vec<Value> =
+        (0..folds.len()).map(|n| folds[n].kind.combine(b, pairs[n], pairs[folds.len() + n])).collect();
+    tensor::Yield::build(b, &merged);
+    op.combine_block(b)
+}
