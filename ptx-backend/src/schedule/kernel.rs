@@ -2,19 +2,19 @@
 
 use ptxir_core::{Builder, DYNAMIC, Ir, Op, Result, Trait, Type, Use, Value, View, ensure};
 use ptxir_dialects::func::{Func, Return};
-use ptxir_dialects::loops::Graph;
 use ptxir_dialects::tensor::{Extent, Extract, MapReduce};
-use rustc_hash::FxHashMap;
 
-use super::emitter::Emitter;
+use super::graphs::Graph;
 use super::launch::{Product, Scheduled, Source, view_as};
-use super::layout::Layout;
 use super::tiles::Tiled;
-use super::traffic::Traffic;
-use super::transpose::Tiling;
-use super::{Geometry, ScheduleKernels, make_memref, rows, sizes};
+use super::{Geometry, ScheduleKernels, make_memref, sizes};
 use crate::common::functions::{mark_scheduled, update_signature};
 use crate::outline::group::{Group, form_groups};
+
+enum Schedule {
+    Tiled(Tiled),
+    Graph(Graph),
+}
 
 /// A kernel, and the schedule that it is to get.
 pub(super) struct Choice {
@@ -48,7 +48,7 @@ impl Choice {
             Some(tiled) => (tiled.aligned(), Schedule::Tiled(tiled)),
             None => {
                 let aligned = if is_aligned { sizes::innermost_sizes(ir, &group) } else { Vec::new() };
-                (aligned.clone(), Schedule::choose(ir, &group, &aligned))
+                (aligned.clone(), Schedule::Graph(Graph::choose(ir, &group, &aligned)))
             }
         };
         Ok(Self { kernel, ops, group, schedule, aligned })
@@ -57,9 +57,8 @@ impl Choice {
     /// What the sizes that are taken to be aligned must be multiples of.
     pub(super) fn width(&self) -> i64 {
         match &self.schedule {
-            Schedule::Rows(layout) => layout.width,
+            Schedule::Graph(graph) => graph.width(),
             Schedule::Tiled(tiled) => tiled.width(),
-            _ => 1,
         }
     }
 
@@ -76,7 +75,10 @@ impl Choice {
         }
         let axes = pass_sizes_of_gathered(ir, kernel, &self.ops);
         ir.set_location(end, location);
-        let Geometry { blocks, tiled, threads, shared_bytes, is_persistent } = self.emit(ir, end, outputs, options)?;
+        let Geometry { blocks, tiled, threads, shared_bytes, is_persistent } = match &self.schedule {
+            Schedule::Tiled(tiled) => tiled.emit(ir, end, outputs, options)?,
+            Schedule::Graph(graph) => graph.emit(&mut Builder::before(ir, end), &self.group, &self.aligned, outputs)?,
+        };
         ensure!(ir, kernel, blocks <= i32::MAX.into(), "needs more blocks than the limit of 2^31 - 1");
 
         ir.set_operands(end, &[]);
@@ -100,60 +102,6 @@ impl Choice {
             width: self.width(),
         })
     }
-
-    fn emit(
-        &self,
-        ir: &mut Ir,
-        end: Op,
-        outputs: FxHashMap<Value, Value>,
-        options: &ScheduleKernels,
-    ) -> Result<Geometry> {
-        match &self.schedule {
-            Schedule::Tiled(tiled) => tiled.emit(ir, end, outputs, options),
-            Schedule::Nothing => Ok(Geometry { threads: 32, ..Default::default() }),
-            Schedule::Transpose(tiling) => in_graph(ir, end, &self.group, outputs, &|emitter| tiling.emit(emitter)),
-            Schedule::Rows(layout) => in_graph(ir, end, &self.group, outputs, &|emitter| {
-                emitter.sizes.multiples.extend(self.aligned.iter().map(|&size| (size, layout.width)));
-                rows::emit(emitter, *layout)
-            }),
-        }
-    }
-}
-
-enum Schedule {
-    Nothing,
-    Tiled(Tiled),
-    Transpose(Tiling),
-    Rows(Layout),
-}
-
-impl Schedule {
-    fn choose(ir: &Ir, group: &Group, aligned: &[Value]) -> Self {
-        if group.rows == 0 {
-            return Self::Nothing;
-        }
-        if group.is_dynamic() {
-            let typical = sizes::typical(ir, group, aligned);
-            return Self::Rows(Layout::choose(ir, &typical, &Traffic::of(ir, &typical)));
-        }
-        let traffic = Traffic::of(ir, group);
-        Tiling::choose(group, &traffic).map_or_else(|| Self::Rows(Layout::choose(ir, group, &traffic)), Self::Transpose)
-    }
-}
-
-fn in_graph(
-    ir: &mut Ir,
-    end: Op,
-    group: &Group,
-    outputs: FxHashMap<Value, Value>,
-    emit: &dyn Fn(&mut Emitter) -> Geometry,
-) -> Result<Geometry> {
-    let b = &mut Builder::before(ir, end);
-    let block = Graph::create(b, &[]).block(b);
-    let mut emitter = Emitter::new(b.inside(block), group, outputs)?;
-    let geometry = emit(&mut emitter);
-    emitter.finish();
-    Ok(geometry)
 }
 
 /// A kernel gets only the address of a buffer. A slot knows its sizes from its loops, but a gather needs arguments for

@@ -1,23 +1,19 @@
 //! Stage 4: maps each kernel's points onto blocks, threads and vector lanes, and writes its body on memrefs.
 //!
-//! `kernel` chooses among three schedules: `tiles` for matrix products and attention, `transpose`, and `rows` for all
-//! else. The last two write a `loop` graph through an `emitter`. `launch` then turns the host's calls into launches.
+//! A `kernel` gets one of the schedules in `tiles`, if it is a matrix product or an attention, and else one of those in
+//! `graphs`. `launch` then turns the host's calls into launches. The other files serve both families.
 
-mod body;
-mod emitter;
+mod gpu;
+mod graphs;
 mod indices;
 mod kernel;
 mod launch;
-mod layout;
-mod merge;
-mod rows;
 mod sizes;
 pub(crate) mod tiles;
 mod traffic;
-mod transpose;
 mod words;
 
-pub(crate) use layout::{Split, choose_split};
+pub(crate) use graphs::choose_split;
 use ptxir_core::builtin::Module;
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, SymbolTable, Type, Value, View};
 use ptxir_dialects::func::Func;
@@ -77,6 +73,15 @@ impl ScheduleKernels {
         let aligned = copy.map(|copy| Choice::of(ir, copy, true)?.apply(ir, self)).transpose()?;
         Ok(Versions { general, aligned })
     }
+}
+
+/// A reduction cut into `parts` runs of `length` points, and fewer than that left over.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Split {
+    pub(crate) parts: i64,
+    pub(crate) length: i64,
+    /// Whether the parts of one row should be neighbours in memory.
+    pub(crate) parts_innermost: bool,
 }
 
 /// The size of a launch.

@@ -13,7 +13,8 @@ use super::shared::bytes_of;
 use super::space::{COLUMN, DEPTH, ROW};
 use super::staging::is_copied;
 use crate::ScheduleKernels;
-use crate::schedule::layout::{MULTIPROCESSORS, Split, WARP, ceil_div, power_of_two_above};
+use crate::schedule::Split;
+use crate::schedule::gpu::{MULTIPROCESSORS, WARP, ceil_div, power_of_two_above};
 
 /// What a block can have on every target, so that the PTX also runs on later GPUs.
 pub(super) const SHARED_BYTES: i64 = 96 << 10;

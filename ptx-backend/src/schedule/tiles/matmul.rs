@@ -15,7 +15,7 @@ use super::ring::Ring;
 use super::space::{BATCH, COLUMN, DEPTH, Point, ROW, Space};
 use super::staging::Staging;
 use crate::schedule::Geometry;
-use crate::schedule::layout::ceil_div;
+use crate::schedule::gpu::ceil_div;
 
 /// The most rows of tiles that blocks go down before they move right. Those that run at once then share operands in L2.
 const BAND: i64 = 8;

@@ -12,7 +12,7 @@ use super::code::Code;
 use super::contraction::Operand;
 use super::layout::{Cell, Layout, VECTOR_BYTES, steps};
 use super::shared::{SharedTile, bytes_of, pack};
-use crate::schedule::layout::ceil_div;
+use crate::schedule::gpu::ceil_div;
 
 /// What multiplies.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use ptxir_dialects::arith::{AddF, AndI, CmpF, DivF, FastMath, FloatPredicate, Ma
 use ptxir_dialects::math::Fma;
 
 use super::{Attention, Role, uncast};
-use crate::schedule::layout::{ceil_div, power_of_two_above};
+use crate::schedule::gpu::{ceil_div, power_of_two_above};
 use crate::schedule::tiles::code::{Code, terms_where};
 use crate::schedule::tiles::contraction::Operand;
 use crate::schedule::tiles::evaluate::Evaluation;

@@ -15,7 +15,7 @@ use super::products::{self, Left, STEP};
 use super::roles::{self, GROUP_ROWS, Roles};
 use crate::ScheduleKernels;
 use crate::schedule::Geometry;
-use crate::schedule::layout::{MULTIPROCESSORS, ceil_div, power_of_two_above};
+use crate::schedule::gpu::{MULTIPROCESSORS, ceil_div, power_of_two_above};
 use crate::schedule::tiles::attention::{Attention, Softmax, mask};
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::cost::{MOST_SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
@@ -117,7 +117,7 @@ impl<'a> AttentionPipeline<'a> {
         let is_tainted = self.is_tainted(code, &block);
 
         let produce = |code: &mut Code| {
-            self.for_each_round(code, &block, is_tainted, |code, round, count| {
+            self.for_each_round(code, &block, is_tainted, &|code, round, count| {
                 channels[0].send(code, &round.number, &round.origin);
                 self.for_each_trip(code, round, count, Vec::new(), |code, origin, count, carried| {
                     channels[1..].iter().for_each(|channel| channel.send(code, count, origin));
@@ -127,7 +127,7 @@ impl<'a> AttentionPipeline<'a> {
             });
         };
         let consume = |code: &mut Code, roles: &Roles| {
-            self.for_each_round(code, &block, is_tainted, |code, round, count| {
+            self.for_each_round(code, &block, is_tainted, &|code, round, count| {
                 self.consume(code, roles, (&channels, scratch), round, count)
             });
         };
@@ -175,7 +175,7 @@ impl<'a> AttentionPipeline<'a> {
         code: &mut Code,
         block: &IndexExpr,
         is_tainted: Option<Value>,
-        visit: impl FnOnce(&mut Code, &Round, Value) -> Value,
+        visit: &dyn Fn(&mut Code, &Round, Value) -> Value,
     ) {
         let (tiles, none) = (tiles_along(code, &self.attention.output.space, DEPTH, self.shape[1]), code.int(0));
         code.repeat(self.rounds, &[none], |code, number, count| {

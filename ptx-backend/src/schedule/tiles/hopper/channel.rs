@@ -11,8 +11,8 @@ use ptxir_dialects::scf;
 
 use super::boxes::Boxes;
 use super::products::Factor;
+use crate::schedule::gpu::WARP;
 use crate::schedule::indices::both;
-use crate::schedule::layout::WARP;
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::epilogue::Scratch;
 use crate::schedule::tiles::space::Point;

@@ -14,7 +14,7 @@ use super::roles::{self, GROUP_ROWS, Roles};
 use crate::ScheduleKernels;
 use crate::common::lists::sort_by;
 use crate::schedule::Geometry;
-use crate::schedule::layout::{MULTIPROCESSORS, ceil_div};
+use crate::schedule::gpu::{MULTIPROCESSORS, ceil_div};
 use crate::schedule::tiles::code::{Code, GRID_LIMIT};
 use crate::schedule::tiles::contraction::Contraction;
 use crate::schedule::tiles::cost::{self, MOST_SHARED_BYTES, check_shared_bytes, check_sides, check_stages};
@@ -101,7 +101,7 @@ impl<'c> MatmulPipeline<'c> {
         let channel = Channel::new(code, &mut arena, &self.operands, self.stages);
         let scratch = arena.scratch(code, SCRATCH_BYTES);
         let produce = |code: &mut Code| {
-            self.for_each_tile(code, &block, &trips, |code, mut origin, before| {
+            self.for_each_tile(code, &block, &trips, &|code, mut origin, before| {
                 code.repeat(trips.clone(), &[], |code, trip, _| {
                     origin[DEPTH] = trip.clone() * self.depth;
                     channel.send(code, &(before + &trip), &origin);
@@ -110,7 +110,7 @@ impl<'c> MatmulPipeline<'c> {
             });
         };
         let consume = |code: &mut Code, roles: &Roles| {
-            self.for_each_tile(code, &block, &trips, |code, origin, before| {
+            self.for_each_tile(code, &block, &trips, &|code, origin, before| {
                 self.consume(code, roles, (&channel, scratch), &origin, [&before, &trips])
             });
         };
@@ -127,7 +127,7 @@ impl<'c> MatmulPipeline<'c> {
         code: &mut Code,
         block: &IndexExpr,
         trips: &IndexExpr,
-        visit: impl FnOnce(&mut Code, Point, IndexExpr),
+        visit: &dyn Fn(&mut Code, Point, IndexExpr),
     ) {
         let space = &self.contraction.space;
         let mut tiles = IndexExpr::from(1);

@@ -5,7 +5,7 @@ use ptxir_core::{Type, Value};
 use ptxir_dialects::ptx::{BarSync, ProxyFence, SetMaxNReg, ShflSync, ShuffleMode};
 
 use super::channel::Channel;
-use crate::schedule::layout::WARP;
+use crate::schedule::gpu::WARP;
 use crate::schedule::tiles::code::Code;
 use crate::schedule::tiles::layout::Cell;
 use crate::schedule::tiles::multiplier::{Multiplier, Unit};

@@ -9,11 +9,11 @@ use ptxir_dialects::ptx::{BarSync, Read, Special, SpecialRegister, Write};
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
-use super::indices::Indices;
-use super::sizes::{AtRunTime, Sizes};
-use super::traffic::runs;
 use crate::outline::group::access::Access;
 use crate::outline::group::{Group, Member};
+use crate::schedule::indices::Indices;
+use crate::schedule::sizes::{AtRunTime, Sizes};
+use crate::schedule::traffic::runs;
 
 /// The number of NVIDIA's shared address space.
 const SHARED_SPACE: i64 = 3;

@@ -7,8 +7,8 @@ use ptxir_dialects::ptx::ShflSync;
 
 use super::emitter::{Emitter, Point};
 use super::layout::Layout;
-use super::words;
 use crate::outline::group::access::COLUMN;
+use crate::schedule::words;
 
 /// Where a thread is in its block.
 pub(super) struct Place {

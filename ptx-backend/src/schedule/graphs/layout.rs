@@ -3,16 +3,15 @@
 use ptxir_core::Ir;
 use ptxir_core::affine::IndexExpr;
 
-use super::traffic::Traffic;
-use super::words;
 use crate::outline::group::Group;
 use crate::outline::group::access::{COLUMN, ROW};
+use crate::schedule::Split;
+use crate::schedule::gpu::{MULTIPROCESSORS, WARP, ceil_div, power_of_two_above};
+use crate::schedule::traffic::Traffic;
+use crate::schedule::words;
 
-pub(super) const WARP: i64 = 32;
 pub(super) const USUAL_BLOCK: i64 = 256;
 const LARGEST_BLOCK: i64 = 1024;
-/// The multiprocessors of the largest target.
-pub(super) const MULTIPROCESSORS: i64 = 132;
 /// Enough threads to keep every multiprocessor three-quarters full.
 const FULL_CHIP: i64 = MULTIPROCESSORS * 1536;
 /// The most elements of one tensor that a thread holds in registers between passes over a row.
@@ -30,14 +29,6 @@ pub(super) struct Layout {
     pub(super) column_threads: i64,
     /// How many vectors of rows one thread takes.
     pub(super) row_steps: i64,
-}
-
-pub(super) fn power_of_two_above(count: i64) -> i64 {
-    (count.max(1) as u64).next_power_of_two() as i64
-}
-
-pub(super) fn ceil_div(count: i64, size: i64) -> i64 {
-    (count + size - 1) / size
 }
 
 impl Layout {
@@ -131,15 +122,6 @@ impl Layout {
         let slots = if self.warps_per_row() > 1 { self.warps_per_row() * self.row_threads } else { 0 };
         4 * words * slots * self.width_along(ROW)
     }
-}
-
-/// A reduction cut into `parts` runs of `length` points, and fewer than that left over.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Split {
-    pub(crate) parts: i64,
-    pub(crate) length: i64,
-    /// Whether the parts of one row should be neighbours in memory.
-    pub(crate) parts_innermost: bool,
 }
 
 /// How to cut up the one reduction in `group`, if its rows leave most of the GPU idle and it is long.

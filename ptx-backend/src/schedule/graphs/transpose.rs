@@ -8,14 +8,15 @@ use ptxir_core::Value;
 use ptxir_core::affine::{Atom, IndexExpr};
 use ptxir_dialects::ptx::SpecialRegister;
 
-use super::Geometry;
 use super::emitter::{Emitter, Point, Vector};
-use super::indices::{Bounded, both};
-use super::layout::{SHARED_BYTES, USUAL_BLOCK, WARP, ceil_div, power_of_two_above};
-use super::traffic::{Stream, Traffic, widest_vector};
-use super::words;
+use super::layout::{SHARED_BYTES, USUAL_BLOCK};
 use crate::outline::group::Group;
 use crate::outline::group::access::{Access, ROW};
+use crate::schedule::Geometry;
+use crate::schedule::gpu::{WARP, ceil_div, power_of_two_above};
+use crate::schedule::indices::{Bounded, both};
+use crate::schedule::traffic::{Stream, Traffic, widest_vector};
+use crate::schedule::words;
 
 /// Below this many points along the written axis, the few streams that a warp reads are coalesced already.
 const SHORTEST_WRITTEN_AXIS: i64 = 16;

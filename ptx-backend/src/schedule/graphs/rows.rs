@@ -10,14 +10,15 @@ use ptxir_dialects::loops::{After, End, Range};
 use ptxir_dialects::ptx::SpecialRegister;
 use ptxir_dialects::tensor::Extent;
 
-use super::Geometry;
 use super::emitter::{Emitter, Point, Vector};
-use super::indices::{Bounded, both};
-use super::layout::{Layout, ceil_div};
+use super::layout::Layout;
 use super::merge::{Fold, Place, merge_across_threads};
 use crate::common::lists::sort_by_key;
 use crate::outline::group::Group;
 use crate::outline::group::access::{COLUMN, ROW};
+use crate::schedule::Geometry;
+use crate::schedule::gpu::ceil_div;
+use crate::schedule::indices::{Bounded, both};
 
 pub(super) fn emit(emitter: &mut Emitter, layout: Layout) -> Geometry {
     let (group, width) = (emitter.group, layout.width_along(ROW));
