@@ -146,7 +146,10 @@ impl Context {
 
     /// A dictionary. The names must differ.
     pub fn dictionary_attr(&self, entries: impl IntoIterator<Item = (Ident, Attr)>) -> Attr {
-        let mut entries: Box<[_]> = entries.into_iter().collect();
+        self.sorted_dictionary(entries.into_iter().collect())
+    }
+
+    fn sorted_dictionary(&self, mut entries: Box<[(Ident, Attr)]>) -> Attr {
         entries.sort_by_key(|(name, _)| name.as_str(self));
         self.intern_attr(AttrKind::Dictionary(entries))
     }

@@ -9,7 +9,7 @@ use crate::definition::OpDef;
 use crate::intern::Interner;
 use crate::registry::Interfaces;
 use crate::types::PREDEFINED_TYPES;
-use crate::{Attr, AttrKind, Blob, Ident, Registry, Type, TypeKind};
+use crate::{Attr, AttrKind, Blob, Dialect, Ident, Registry, Type, TypeKind};
 
 /// The registered dialects, and the interned names, types and attributes. Clones share one context.
 #[derive(Clone)]
@@ -49,8 +49,8 @@ impl Context {
         for def in context.registry().ops() {
             context.ident(def.name);
         }
-        for kind in PREDEFINED_TYPES {
-            context.intern_type(kind);
+        for kind in &PREDEFINED_TYPES {
+            context.intern_type(kind.clone());
         }
         context
     }
@@ -80,6 +80,11 @@ impl Context {
     #[inline]
     pub fn op_def(&self, name: Ident) -> Option<&'static OpDef> {
         self.0.registry.entry(name).map(|entry| entry.def)
+    }
+
+    /// The dialect of the op with this name, if it is registered.
+    pub fn dialect_of(&self, name: Ident) -> Option<&Dialect> {
+        self.0.registry.entry(name).map(|entry| &self.0.registry.dialects()[entry.dialect])
     }
 
     /// The implementations of interface `I` that ops with this name have, in the order they were attached.
@@ -131,7 +136,7 @@ impl Type {
     /// What the type is made of.
     #[inline]
     pub fn kind(self, ctx: &Context) -> &TypeKind {
-        ctx.0.types.get(self.index())
+        PREDEFINED_TYPES.get(self.index()).unwrap_or_else(|| ctx.0.types.get(self.index()))
     }
 
     /// The type as text, for messages.

@@ -40,11 +40,13 @@ impl Dialect {
     }
 }
 
+type Entry = (TypeId, Box<dyn Any + Send + Sync>);
+
 /// An op's interface implementations, found by their Rust type.
 #[derive(Default)]
 pub(crate) struct Interfaces {
     /// Those of one type are neighbours.
-    entries: Vec<(TypeId, Box<dyn Any + Send + Sync>)>,
+    entries: Vec<Entry>,
     /// The [`bit`] of each. Most questions are about an interface that the op lacks, and end here.
     summary: u64,
 }
@@ -60,9 +62,13 @@ impl Interfaces {
     #[inline]
     pub(crate) fn all<I: Any>(&self) -> impl Iterator<Item = &I> {
         let id = TypeId::of::<I>();
-        let is_possible = self.summary & bit(id) != 0;
-        let first = is_possible.then(|| self.entries.iter().position(|entry| entry.0 == id)).flatten();
-        first.map_or(&[][..], |first| &self.entries[first..]).iter().map_while(|(_, boxed)| boxed.downcast_ref())
+        let candidates = if self.summary & bit(id) == 0 { &[] } else { self.of_type(id) };
+        candidates.iter().filter_map(|(_, boxed)| boxed.downcast_ref())
+    }
+
+    fn of_type(&self, id: TypeId) -> &[Entry] {
+        let from_first = &self.entries[self.entries.iter().take_while(|entry| entry.0 != id).count()..];
+        &from_first[..from_first.iter().take_while(|entry| entry.0 == id).count()]
     }
 
     fn add(&mut self, interface: Box<dyn Any + Send + Sync>) {
@@ -75,6 +81,8 @@ impl Interfaces {
 
 pub(crate) struct OpEntry {
     pub(crate) def: &'static OpDef,
+    /// Its position in [`Registry::dialects`].
+    pub(crate) dialect: usize,
     pub(crate) interfaces: Interfaces,
 }
 
@@ -108,8 +116,8 @@ impl Registry {
 
     /// Adds a dialect, or replaces the hooks of the one with its name.
     pub fn dialect(&mut self, dialect: Dialect) -> &mut Self {
-        self.dialects.retain(|known| known.name != dialect.name);
-        self.dialects.push(dialect);
+        let position = self.mention_dialect_of(dialect.name);
+        self.dialects[position] = dialect;
         self
     }
 
@@ -152,9 +160,9 @@ impl Registry {
             assert!(std::ptr::eq(self.ops[number].def, def), "two different ops are named '{}'", def.name);
             return false;
         }
-        self.mention_dialect_of(def.name);
+        let dialect = self.mention_dialect_of(def.name);
         self.op_numbers.insert(def.name, self.ops.len());
-        self.ops.push(OpEntry { def, interfaces: Interfaces::default() });
+        self.ops.push(OpEntry { def, dialect, interfaces: Interfaces::default() });
         true
     }
 
@@ -163,7 +171,9 @@ impl Registry {
         self.op::<T>().attach_boxed(T::def(), Box::new(interface))
     }
 
-    fn attach_boxed(&mut self, def: &OpDef, interface: Box<dyn Any + Send + Sync>) -> &mut Self {
+    #[doc(hidden)] // For the macros.
+    #[inline(never)]
+    pub fn attach_boxed(&mut self, def: &OpDef, interface: Box<dyn Any + Send + Sync>) -> &mut Self {
         self.ops[self.op_numbers[def.name]].interfaces.add(interface);
         self
     }
@@ -171,19 +181,22 @@ impl Registry {
     /// Adds a type declared by [`ty!`](crate::ty).
     pub fn ty(&mut self, def: &'static ParametricDef) -> &mut Self {
         self.types.insert(def.name, def);
-        self.mention_dialect_of(def.name)
+        self.mention_dialect_of(def.name);
+        self
     }
 
     /// Adds an attribute declared by [`attr!`](crate::attr).
     pub fn attr(&mut self, def: &'static ParametricDef) -> &mut Self {
         self.attrs.insert(def.name, def);
-        self.mention_dialect_of(def.name)
+        self.mention_dialect_of(def.name);
+        self
     }
 
     /// Adds a named enum declared by [`enum_attr!`](crate::enum_attr) or [`flags_attr!`](crate::flags_attr).
     pub fn enum_attr(&mut self, def: &'static EnumDef) -> &mut Self {
         self.enums.insert(def.name, def);
-        self.mention_dialect_of(def.name)
+        self.mention_dialect_of(def.name);
+        self
     }
 
     /// Sets how messages spell types and attributes; the printer installs itself here.
@@ -192,12 +205,13 @@ impl Registry {
         self
     }
 
-    fn mention_dialect_of(&mut self, name: &'static str) -> &mut Self {
+    /// The position of the dialect that a name starts with, which is added if it is new.
+    fn mention_dialect_of(&mut self, name: &'static str) -> usize {
         let prefix = name.split('.').next().unwrap_or(name);
-        if self.find_dialect(prefix).is_none() {
+        self.dialects.iter().rposition(|known| known.name == prefix).unwrap_or_else(|| {
             self.dialects.push(Dialect::new(prefix));
-        }
-        self
+            self.dialects.len() - 1
+        })
     }
 
     /// The dialects, in no particular order.

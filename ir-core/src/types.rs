@@ -59,7 +59,7 @@ const fn signless(width: u32) -> TypeKind {
 macro_rules! predefined_types {
     ($($index:literal $name:ident $text:literal $kind:expr,)*) => {
         /// Every context interns these first, so that their ids are constants.
-        pub(crate) const PREDEFINED_TYPES: [TypeKind; [$($index),*].len()] = [$($kind),*];
+        pub(crate) static PREDEFINED_TYPES: [TypeKind; [$($index),*].len()] = [$($kind),*];
 
         impl Type {
             $(#[doc = concat!("`", $text, "`")] pub const $name: Type = Type::new($index);)*

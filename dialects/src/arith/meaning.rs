@@ -98,9 +98,13 @@ pub(crate) fn constant_fold() -> Fold {
 }
 
 fn fold_constants(op: Op, ir: &Ir) -> Option<FoldedResults> {
-    let operands: SmallVec<[Scalar; 3]> =
-        ir.operands(op).iter().map(|&value| Scalar::of(ir, value)).collect::<Option<_>>()?;
+    let (mut operands, mut results) = (SmallVec::<[Scalar; 3]>::new(), FoldedResults::new());
+    for &value in ir.operands(op) {
+        operands.push(Scalar::of(ir, value)?);
+    }
     let meaning = ir.interface::<Meaning>(op).filter(|meaning| meaning.is_exact)?;
-    let fold = |(index, result)| meaning.evaluate(op, ir, &operands, index)?.to_attr(ir, ir.ty(result));
-    ir.results(op).enumerate().map(fold).map(|attr| attr.map(Folded::Constant)).collect()
+    for (index, result) in ir.results(op).enumerate() {
+        results.push(Folded::Constant(meaning.evaluate(op, ir, &operands, index)?.to_attr(ir, ir.ty(result))?));
+    }
+    Some(results)
 }

@@ -27,7 +27,11 @@ pub(crate) fn expand(declaration: Declaration) -> Result<TokenStream> {
     let verifiers = sections.verifiers.iter().map(|verify| quote!(::ptxir_core::interfaces::Verify::new(#verify)));
     let interfaces: Vec<TokenStream> = verifiers.chain(sections.interfaces.iter().cloned()).collect();
     let attach = (!interfaces.is_empty()).then(|| {
-        quote!(fn attach_interfaces(registry: &mut ::ptxir_core::Registry) { #(registry.attach::<Self>(#interfaces);)* })
+        quote! {
+            fn attach_interfaces(registry: &mut ::ptxir_core::Registry) {
+                #(registry.attach_boxed(<Self as ::ptxir_core::Declared>::def(), ::std::boxed::Box::new(#interfaces));)*
+            }
+        }
     });
     Ok(quote! {
         #(#docs)*

@@ -71,7 +71,8 @@ impl OpState {
 impl Ir {
     /// Makes an op that is in no block yet.
     pub fn new_op(&mut self, state: &OpState) -> Op {
-        assert_eq!(state.properties.len(), self.default_properties(state.name).len(), "wrong number of properties");
+        let declared = self.defs.get(state.name.index()).map_or(1, |def| def.attributes.len());
+        assert_eq!(state.properties.len(), declared, "wrong number of properties");
         assert!(state.regions.iter().all(|&region| self.region_owner(region).is_none()), "a region has one owner");
         self.check_values(&state.operands);
         state.successors.iter().for_each(|&block| _ = self.block_data(block));

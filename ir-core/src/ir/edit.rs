@@ -124,7 +124,9 @@ impl Ir {
     }
 
     fn erase_tree(&mut self, op: Op) {
-        if let Some(user) = self.results(op).flat_map(|value| self.users(value)).find(|&user| !self.encloses(op, user))
+        if self.has_used_results(op)
+            && let Some(user) =
+                self.results(op).find_map(|value| self.users(value).find(|&user| !self.encloses(op, user)))
         {
             panic!("'{}' cannot be erased: '{}' still uses its result", self.name(op), self.name(user));
         }
@@ -212,11 +214,12 @@ impl Ir {
     /// Marks one op as erased, after the ops inside it.
     fn retire(&mut self, op: Op) {
         self.release_operands(op);
-        self.successors.release(self.flow(op).successors);
+        let flow = self.flow(op);
+        self.successors.release(flow.successors);
         for result in self.results(op) {
             self.values[result.index()].def = ValueDef::None;
         }
-        for slot in self.flow(op).regions.range() {
+        for slot in flow.regions.range() {
             let region = std::mem::take(&mut self.regions[self.region_lists[slot].index()]);
             let mut next = region.first;
             while let Some(block) = next {

@@ -71,6 +71,7 @@ impl Ir {
         }
     }
 
+    #[inline]
     fn join_ops(&mut self, block: Block, previous: Option<Op>, next: Option<Op>) {
         match previous {
             Some(previous) => self.ops[previous.index()].next = next,

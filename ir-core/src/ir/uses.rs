@@ -70,6 +70,7 @@ impl<T: Id> UseLists<T> {
         })
     }
 
+    #[inline]
     fn link(&mut self, slot: usize) {
         let next = std::mem::replace(&mut self.heads[self.targets[slot].index()], slot as u32);
         self.links[slot] = Link { previous: END, next, ..self.links[slot] };
@@ -78,6 +79,7 @@ impl<T: Id> UseLists<T> {
         }
     }
 
+    #[inline]
     fn unlink(&mut self, slot: usize) {
         let Link { previous, next, .. } = self.links[slot];
         match previous {

@@ -1,11 +1,9 @@
 //! Checks one op against its declaration.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::definition::{Arity, Field, OpDef, RegionShape, TypeRule, TypeSource, ValueGroup};
+use crate::ir::Parts;
 use crate::{Ir, Op, Result, Trait, Type, TypeKind, Value, ensure};
 
 /// Ops whose attributes and types fit their declarations. Most ops are like one seen shortly before.
@@ -17,37 +15,29 @@ impl Precedents {
     }
 
     /// Checks all that depends only on the op's name, declared attributes and types.
-    fn verify(&mut self, ir: &Ir, op: Op) -> Result<()> {
-        let (operands, results, properties) = (ir.operands(op), ir.results(op), ir.properties(op));
-        let ty = |value: Option<Value>| value.map(|value| ir.ty(value));
-        let sample = (ir.name_id(op), ty(operands.first().copied()), ty(results.get(0)), properties.first());
-        let slot = &mut self.0[usize::from(FxBuildHasher.hash_one(sample) as u8)];
-        let is_alike = |other: Op| {
-            let (other_operands, other_results) = (ir.operands(other), ir.results(other));
-            ir.def(other) == ir.def(op)
-                && (other_operands.len(), other_results.len()) == (operands.len(), results.len())
-                && ir.properties(other).iter().zip(properties).all(|(a, b)| a == b)
-                && other_operands.iter().zip(operands).all(|(&a, &b)| ir.ty(a) == ir.ty(b))
-                && other_results.zip(results).all(|(a, b)| ir.ty(a) == ir.ty(b))
-        };
-        if !slot.is_some_and(is_alike) {
-            signature(ir, op, ir.def(op))?;
+    #[inline]
+    fn verify(&mut self, ir: &Ir, parts: &Parts, def: &OpDef) -> Result<()> {
+        let slot = &mut self.0[parts.sample(ir) % 256];
+        if !slot.is_some_and(|other| parts.is_like(ir, &ir.parts(other))) {
+            signature(ir, parts.op, def)?;
         }
-        *slot = Some(op);
+        *slot = Some(parts.op);
         Ok(())
     }
 }
 
-pub(super) fn verify(ir: &Ir, op: Op, precedents: &mut Precedents) -> Result<()> {
-    let def = ir.def(op);
-    precedents.verify(ir, op)?;
-    if !(def.regions.is_empty() && ir.regions(op).is_empty()) {
-        regions(ir, op, def)?;
-    }
-    if !(def.successors.is_empty() && ir.successors(op).is_empty()) {
-        let successors = def.successors.iter().map(|successor| successor.variadic);
-        list_length(ir, op, "successors", successors, ir.successors(op).len())?;
-    }
+#[inline(always)]
+pub(super) fn verify(ir: &Ir, parts: &Parts, def: &OpDef, precedents: &mut Precedents) -> Result<()> {
+    precedents.verify(ir, parts, def)?;
+    let is_plain = parts.is_flat && def.regions.is_empty() && def.successors.is_empty() && def.parents.is_empty();
+    if is_plain { Ok(()) } else { nesting(ir, parts.op, def) }
+}
+
+#[inline(never)]
+fn nesting(ir: &Ir, op: Op, def: &OpDef) -> Result<()> {
+    regions(ir, op, def)?;
+    let successors = def.successors.iter().map(|successor| successor.variadic);
+    list_length(ir, op, "successors", successors, ir.successors(op).len())?;
     if !def.parents.is_empty() {
         // An isolated op stands alone while a nested pipeline runs on it.
         let is_isolated = def.traits.contains(Trait::Isolated);
@@ -204,7 +194,6 @@ fn list_length(ir: &Ir, op: Op, what: &str, variadic: impl ExactSizeIterator<Ite
     Ok(())
 }
 
-#[inline(never)]
 fn regions(ir: &Ir, op: Op, def: &OpDef) -> Result<()> {
     list_length(ir, op, "regions", def.regions.iter().map(|region| region.variadic), ir.regions(op).len())?;
     for (index, &region) in ir.regions(op).iter().enumerate() {

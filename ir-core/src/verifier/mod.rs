@@ -40,28 +40,38 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
+    #[inline(always)]
     fn op(&mut self, op: Op, depth: usize) -> Result<()> {
-        let ir = self.ir;
-        ensure!(ir, op, depth <= NESTING_LIMIT, "is nested deeper than the limit of {NESTING_LIMIT}");
-        if ir.is_registered(op) {
-            declaration::verify(ir, op, &mut self.precedents)?;
+        let (ir, parts) = (self.ir, &self.ir.parts(op));
+        if let Some(def) = parts.def {
+            declaration::verify(ir, parts, def, &mut self.precedents)?;
         }
-        structure::verify(ir, op)?;
+        structure::verify(ir, parts)?;
         if depth > 0
             && self.wrong_use.is_ok()
-            && let Err(fault) = self.uses.operands(op)
+            && let Err(fault) = self.uses.operands(parts)
         {
             self.wrong_use = Err(fault);
         }
+        if !parts.is_flat {
+            self.regions(op, depth + 1)?;
+        }
+        ir.interfaces_of::<Verify>(parts.name).try_for_each(|verify| verify.run(op, ir))?;
+        ir.interfaces_of(parts.name).for_each(|check| self.symbol_users.push((op, check)));
+        if parts.is_flat { Ok(()) } else { structure::verify_branch(ir, op) }
+    }
+
+    fn regions(&mut self, op: Op, depth: usize) -> Result<()> {
+        let ir = self.ir;
         for &region in ir.regions(op) {
             for block in ir.blocks(region) {
-                ir.ops(block).try_for_each(|child| self.op(child, depth + 1))?;
+                for child in ir.ops(block) {
+                    ensure!(ir, child, depth <= NESTING_LIMIT, "is nested deeper than the limit of {NESTING_LIMIT}");
+                    self.op(child, depth)?;
+                }
             }
             self.uses.forget(region);
         }
-        let name = ir.name_id(op);
-        ir.interfaces_of::<Verify>(name).try_for_each(|verify| verify.run(op, ir))?;
-        ir.interfaces_of(name).for_each(|check| self.symbol_users.push((op, check)));
-        structure::verify_branch(ir, op)
+        Ok(())
     }
 }

@@ -2,9 +2,18 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::ir::Parts;
 use crate::{Diagnostic, Ir, Op, Result, Trait, ensure};
 
-pub(super) fn verify(ir: &Ir, op: Op) -> Result<()> {
+#[inline]
+pub(super) fn verify(ir: &Ir, parts: &Parts) -> Result<()> {
+    let has = |wanted| parts.def.is_some_and(|def| def.traits.contains(wanted));
+    let is_plain = parts.is_flat && !(has(Trait::Terminator) | has(Trait::Symbol) | has(Trait::SymbolTable));
+    if is_plain { Ok(()) } else { rules(ir, parts.op) }
+}
+
+#[inline(never)]
+fn rules(ir: &Ir, op: Op) -> Result<()> {
     let is_last = ir.next_op(op).is_none();
     ensure!(ir, op, is_last || !ir.has_trait(op, Trait::Terminator), "must be the last operation in the parent block");
     for &successor in ir.successors(op) {

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Diagnostic, DominatorTree, Ir, Op, Region, Result, Trait, Value, ValueDef};
+use crate::ir::Parts;
+use crate::{Block, Diagnostic, DominatorTree, Ir, Op, Region, Result, Trait, Value};
 
 pub(super) struct Checker<'a> {
     ir: &'a Ir,
@@ -16,16 +17,10 @@ impl<'a> Checker<'a> {
 
     /// Checks the operands of one op. The rest of the IR need not be verified yet.
     #[inline]
-    pub(super) fn operands(&mut self, op: Op) -> Result<()> {
-        let (ir, block) = (self.ir, self.ir.parent_block(op));
-        for (index, &value) in ir.operands(op).iter().enumerate() {
-            let is_just_above = match ir.value_def(value) {
-                ValueDef::Result(producer, _) => ir.parent_block(producer) == block && ir.is_before(producer, op),
-                ValueDef::Argument(home, _) => Some(home) == block,
-                ValueDef::None => false,
-            };
-            if !is_just_above {
-                self.operand(op, index, value)?;
+    pub(super) fn operands(&mut self, parts: &Parts) -> Result<()> {
+        for (index, &value) in parts.operands.iter().enumerate() {
+            if !parts.follows(self.ir, value) {
+                self.operand(parts.op, index, value)?;
             }
         }
         Ok(())
@@ -36,6 +31,7 @@ impl<'a> Checker<'a> {
         self.trees.remove(&region);
     }
 
+    #[inline(never)]
     fn operand(&mut self, user: Op, index: usize, value: Value) -> Result<()> {
         let ir = self.ir;
         let Some(home) = ir.defining_block(value) else {

@@ -4,6 +4,7 @@ mod cloning;
 mod dominance;
 mod editing;
 mod misuse;
+mod walks;
 
 use ptxir_core::{Block, Context, InsertPoint, Ir, Location, Op, OpState, Registry, Type, Value};
 

@@ -100,7 +100,8 @@ pub struct OpParser<'a> {
     /// The blocks named in the innermost region. Those not yet defined are in no region.
     blocks: scopes::Scopes<'a, Block>,
     aliases: aliases::Aliases<'a>,
-    spare_groups: Vec<groups::Groups>,
+    #[expect(clippy::vec_box, reason = "one is taken and put back for each op")]
+    spare_groups: Vec<Box<groups::Groups>>,
     type_cache: FxHashMap<&'a str, Type>,
     distinct: FxHashMap<u64, Attr>,
 }

@@ -17,7 +17,10 @@ impl OpParser<'_> {
     pub(super) fn operation(&mut self, block: Block) -> Result<()> {
         let mut names = ResultNames::new();
         if self.at_operand() {
-            self.each(Delimiter::None, |parser| parser.result_name().map(|name| names.push(name)))?;
+            names.push(self.result_name()?);
+            while self.eat(",") {
+                names.push(self.result_name()?);
+            }
             self.expect_in("=", " after SSA name")?;
         }
         let (location, is_generic) = (self.here(), self.kind == Kind::String);
@@ -33,6 +36,7 @@ impl OpParser<'_> {
         self.finish_operation(&mut state, &names, block)
     }
 
+    #[inline]
     fn result_name(&mut self) -> Result<(Operand, u32)> {
         let name = self.value_name()?;
         if !self.eat(":") {

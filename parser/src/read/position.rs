@@ -8,7 +8,7 @@ use ptxir_core::{Diagnostic, Ident, Location};
 use super::OpParser;
 use super::lexer::{Kind, string_length};
 
-/// Counts lines from the last offset that was asked for, so that locating every op takes one pass over the text.
+/// Counts lines from the last line that was asked for, so that locating every op takes one pass over the text.
 pub(super) struct Lines {
     pub(super) file: Ident,
     last: Cell<Cursor>,
@@ -16,24 +16,25 @@ pub(super) struct Lines {
 
 #[derive(Clone, Copy)]
 struct Cursor {
-    offset: usize,
     line: u32,
     line_start: usize,
+    next_start: usize,
 }
 
 impl Lines {
     pub(super) fn new(file: Ident, first_line: u32) -> Self {
-        Self { file, last: Cell::new(Cursor { offset: 0, line: first_line, line_start: 0 }) }
+        Self { file, last: Cell::new(Cursor { line: first_line.wrapping_sub(1), line_start: 0, next_start: 0 }) }
     }
 
     fn locate(&self, text: &[u8], offset: usize) -> Location {
-        let Cursor { offset: known, mut line, mut line_start } = self.last.get();
-        if offset >= known {
-            for newline in memchr::memchr_iter(b'\n', &text[known..offset]) {
-                (line, line_start) = (line.wrapping_add(1), known + newline + 1);
+        let Cursor { mut line, mut line_start, mut next_start } = self.last.get();
+        if offset >= line_start {
+            while offset >= next_start {
+                (line, line_start) = (line.wrapping_add(1), next_start);
+                next_start = memchr::memchr(b'\n', &text[line_start..]).map_or(usize::MAX, |end| line_start + end + 1);
             }
-            self.last.set(Cursor { offset, line, line_start });
-        } else if offset < line_start {
+            self.last.set(Cursor { line, line_start, next_start });
+        } else {
             line = line.wrapping_sub(memchr::memchr_iter(b'\n', &text[offset..line_start]).count() as u32);
             line_start = memchr::memrchr(b'\n', &text[..offset]).map_or(0, |newline| newline + 1);
         }

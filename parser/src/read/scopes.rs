@@ -28,6 +28,12 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// Names are too short to be worth a call to `memcmp`.
+#[inline]
+fn is_same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().zip(b.bytes()).all(|(a, b)| a == b)
+}
+
 impl<T> Default for Scopes<'_, T> {
     fn default() -> Self {
         Self { definitions: Vec::new(), table: HashTable::new() }
@@ -38,7 +44,7 @@ impl<'a, T: Copy> Scopes<'a, T> {
     /// The name as its definition spells it, and its meaning.
     #[inline]
     pub(super) fn get(&self, name: &str) -> Option<(&'a str, T)> {
-        let found = self.table.find(widen(hash(name)), |entry| self.definitions[entry.1 as usize].0 == name)?;
+        let found = self.table.find(widen(hash(name)), |entry| is_same(self.definitions[entry.1 as usize].0, name))?;
         Some(self.definitions[found.1 as usize])
     }
 
@@ -46,8 +52,8 @@ impl<'a, T: Copy> Scopes<'a, T> {
     #[inline]
     pub(super) fn get_or_define(&mut self, name: &'a str, meaning: impl FnOnce() -> T) -> (&'a str, T) {
         let (own, definitions) = (hash(name), &mut self.definitions);
-        let is_same = |entry: &(u32, u32)| entry.0 == own && definitions[entry.1 as usize].0 == name;
-        match self.table.entry(widen(own), is_same, |entry| widen(entry.0)) {
+        let is_named = |entry: &(u32, u32)| entry.0 == own && is_same(definitions[entry.1 as usize].0, name);
+        match self.table.entry(widen(own), is_named, |entry| widen(entry.0)) {
             Entry::Occupied(entry) => definitions[entry.get().1 as usize],
             Entry::Vacant(entry) => {
                 let new = (name, meaning());

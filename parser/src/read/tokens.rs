@@ -42,11 +42,9 @@ impl<'a> OpParser<'a> {
     /// Whether the next token is this keyword or punctuation.
     #[inline]
     pub fn at(&self, token: &str) -> bool {
-        // Most are one byte long, and need no call to compare them.
-        match (self.token.as_bytes(), token.as_bytes()) {
-            ([next], [wanted]) => next == wanted,
-            (next, wanted) => next == wanted,
-        }
+        // Most are one byte long or differ in their first, and need no call to compare them.
+        let (next, wanted) = (self.token.as_bytes(), token.as_bytes());
+        next.len() == wanted.len() && next.first() == wanted.first() && (next.len() == 1 || next == wanted)
     }
 
     /// Takes this keyword or punctuation if it is next.

@@ -105,7 +105,7 @@ impl Spacing {
     const START: Self = Self { wants_space: true, after_punctuation: false };
 
     /// Moves past an element other than a group, and tells whether a space goes before it.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, element: &FormatElement) -> bool {
         let (space, next) = match *element {
             FormatElement::Literal(text) => {
@@ -177,8 +177,8 @@ impl Subject for OpSubject {
             FormatElement::Type(field) => printer.types(types(ir, op, field)),
             FormatElement::FunctionalType(inputs, results) => printer
                 .functional_type(&Types::from_iter(types(ir, op, inputs)), &Types::from_iter(types(ir, op, results))),
-            FormatElement::AttrDict => printer.remaining_attributes(op, " ", is_spelled, &[]),
-            FormatElement::AttrDictWithKeyword => printer.remaining_attributes(op, " attributes ", is_spelled, &[]),
+            FormatElement::AttrDict => printer.remaining_attributes(op, " ", &is_spelled, &[]),
+            FormatElement::AttrDictWithKeyword => printer.remaining_attributes(op, " attributes ", &is_spelled, &[]),
             FormatElement::Custom { directive, arguments } => {
                 (Directive::of(directive).print)(&PrintedArguments { ir, op, arguments }, ir, printer);
                 printer

@@ -12,6 +12,11 @@ use crate::{Delimiter, Syntax, Types};
 
 type Entries<'a> = SmallVec<[(&'a str, Attr); 8]>;
 
+fn by_name(mut entries: Entries) -> Entries {
+    entries.sort_unstable_by_key(|entry| entry.0);
+    entries
+}
+
 impl<'a> OpPrinter<'a> {
     pub(super) fn operation(&mut self, op: Op) {
         let (ir, def) = (self.ir, self.ir.def(op));
@@ -74,8 +79,7 @@ impl<'a> OpPrinter<'a> {
                 self.text(" <").write_attr(properties, ShowType::Always).text(">");
             }
         } else if ir.properties(op).iter().any(Option::is_some) {
-            let mut entries = self.properties(op, |_, _| true);
-            entries.sort_unstable_by_key(|entry| entry.0);
+            let entries = by_name(self.properties(op, &|_, _| true));
             self.text(" <").entries(entries).text(">");
         }
     }
@@ -88,23 +92,22 @@ impl<'a> OpPrinter<'a> {
         for &ty in inputs.iter().chain(&results) {
             self.aliases.visit(ir, Entity::Type(ty), false);
         }
-        self.visit_entries(&self.attributes(op, |_, _| true, &[]));
+        self.visit_entries(&self.attributes(op, &|_, _| true, &[]));
         self.optional_dictionary(ir.discardable_attrs(op)).text(" : ").functional_type(&inputs, &results);
     }
 
     /// The declared attributes that are present and pass `keep`.
-    fn properties(&self, op: Op, keep: impl Fn(usize, Attr) -> bool) -> Entries<'a> {
+    fn properties(&self, op: Op, keep: &dyn Fn(usize, Attr) -> bool) -> Entries<'a> {
         let declared = self.ir.def(op).attributes.iter().zip(self.ir.properties(op)).enumerate();
         declared.filter_map(|(index, (def, attr))| Some((def.name, attr.filter(|&attr| keep(index, attr))?))).collect()
     }
 
     /// The same with the undeclared ones, without the `elided`, sorted by name.
-    fn attributes(&self, op: Op, keep: impl Fn(usize, Attr) -> bool, elided: &[&str]) -> Entries<'a> {
+    fn attributes(&self, op: Op, keep: &dyn Fn(usize, Attr) -> bool, elided: &[&str]) -> Entries<'a> {
         let mut entries = self.properties(op, keep);
         entries.extend(self.ir.discardable_attrs(op).iter().map(|&(name, attr)| (name.as_str(self.ir), attr)));
         entries.retain(|entry| !elided.contains(&entry.0));
-        entries.sort_unstable_by_key(|entry| entry.0);
-        entries
+        by_name(entries)
     }
 
     fn visit_entries(&mut self, entries: &[(&str, Attr)]) {
@@ -115,19 +118,19 @@ impl<'a> OpPrinter<'a> {
 
     /// ` {a = 1}` or nothing: the op's attributes but the `elided`, those at their defaults, and `operandSegmentSizes`.
     pub fn attr_dict(&mut self, op: impl View, elided: &[&str]) -> &mut Self {
-        self.remaining_attributes(op.op(), " ", |_| false, elided)
+        self.remaining_attributes(op.op(), " ", &|_| false, elided)
     }
 
     /// ` attributes {a = 1}` or nothing.
     pub fn attr_dict_with_keyword(&mut self, op: impl View, elided: &[&str]) -> &mut Self {
-        self.remaining_attributes(op.op(), " attributes ", |_| false, elided)
+        self.remaining_attributes(op.op(), " attributes ", &|_| false, elided)
     }
 
     pub(super) fn remaining_attributes(
         &mut self,
         op: Op,
         prefix: &str,
-        is_spelled: impl Fn(usize) -> bool,
+        is_spelled: &dyn Fn(usize) -> bool,
         elided: &[&str],
     ) -> &mut Self {
         let (ir, def) = (self.ir, self.ir.def(op));
@@ -141,7 +144,7 @@ impl<'a> OpPrinter<'a> {
         if ir.discardable_dictionary(op).is_none() && !ir.properties(op).iter().enumerate().any(is_kept) {
             return self;
         }
-        self.prefixed_entries(prefix, self.attributes(op, keep, elided))
+        self.prefixed_entries(prefix, self.attributes(op, &keep, elided))
     }
 
     /// ` {a = 1}` or nothing, in the order given.

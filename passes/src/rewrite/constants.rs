@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// Has the dialect of the op named `origin` build a constant, if it can.
 pub(crate) fn materialize(b: &mut Builder, origin: Ident, attr: Attr, ty: Type) -> Option<Value> {
-    let dialect = origin.as_str(b).split('.').next()?;
-    b.registry().find_dialect(dialect)?.materialize_constant?(b, attr, ty)
+    b.dialect_of(origin)?.materialize_constant?(b, attr, ty)
 }
 
 /// The constants inside one op, its root.

@@ -59,6 +59,21 @@ fn greedy_ends_when_a_pattern_chases_a_cycle() {
 }
 
 #[test]
+fn greedy_rewrites_a_function_that_a_pattern_adds_from_inside_another() {
+    let (mut ir, module) = read(PROGRAM);
+    let is_copied = std::cell::Cell::new(false);
+    let copy_function = |op: MulI, rw: &mut Rewriter| {
+        let func = rw.parent_op(op).filter(|_| !is_copied.replace(true))?;
+        let copy = Rewriter::before(rw, func).insert_clone(func, &mut Default::default());
+        let name = rw.string_attr("copy");
+        rw.set_attr(copy, "sym_name", Some(name));
+        Some(())
+    };
+    assert!(Greedy::default().run(&mut ir, module, PatternSet::new().add(copy_function).add(mul_to_sub)));
+    assert_eq!(print(&ir, module).matches("arith.subi").count(), 4);
+}
+
+#[test]
 fn greedy_stays_inside_its_root() {
     let (mut ir, module) = read(&format!("{PROGRAM}{}", PROGRAM.replace("@f", "@g")));
     let first = ir.children(module).next().unwrap();

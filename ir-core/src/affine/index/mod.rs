@@ -8,6 +8,8 @@ mod tests;
 use std::ops::{Add, Mul, RangeInclusive, Sub};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{AffineExpr, AffineMap, AffineOp};
 use crate::DYNAMIC;
 
@@ -39,10 +41,10 @@ pub enum Atom {
 /// let flat = IndexExpr::var(0, 24);
 /// assert_eq!(IndexExpr::linearize(&flat.delinearize(&[2, 3, 4]), &[2, 3, 4]), flat);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct IndexExpr {
     /// Sorted by atom, with no zero factor.
-    terms: Vec<(Atom, i64)>,
+    terms: SmallVec<[(Atom, i64); 1]>,
     offset: i64,
 }
 
@@ -67,15 +69,23 @@ impl Atom {
     }
 }
 
+// Not derived, so that other crates call it rather than compile it again.
+impl Clone for IndexExpr {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        Self { terms: self.terms.clone(), offset: self.offset }
+    }
+}
+
 impl From<i64> for IndexExpr {
     fn from(offset: i64) -> Self {
-        Self { terms: Vec::new(), offset }
+        Self { terms: SmallVec::new(), offset }
     }
 }
 
 impl From<Atom> for IndexExpr {
     fn from(atom: Atom) -> Self {
-        Self { terms: vec![(atom, 1)], offset: 0 }
+        Self { terms: SmallVec::from_buf([(atom, 1)]), offset: 0 }
     }
 }
 
@@ -195,11 +205,11 @@ impl IndexExpr {
         let mut sum = Self::from(self.offset);
         for (atom, factor) in &self.terms {
             let value = match atom {
-                Atom::Var { id, .. } => values[*id].clone(),
-                Atom::FloorDiv(dividend, divisor) => dividend.substitute(values).floor_div(*divisor),
-                Atom::Mod(dividend, modulus) => dividend.substitute(values).modulo(*modulus),
+                Atom::Var { id, .. } => &values[*id],
+                Atom::FloorDiv(dividend, divisor) => &dividend.substitute(values).floor_div(*divisor),
+                Atom::Mod(dividend, modulus) => &dividend.substitute(values).modulo(*modulus),
             };
-            sum.add_scaled(&value, *factor);
+            sum.add_scaled(value, *factor);
         }
         sum.join_digits()
     }

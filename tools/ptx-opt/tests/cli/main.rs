@@ -58,6 +58,13 @@ fn other_formats_are_named() {
 }
 
 #[test]
+fn a_flag_without_effect_is_refused() {
+    assert_refused(GOOD, &["--arch=sm_90a"], "'--arch' needs '--emit=ptx'");
+    assert_refused(GOOD, &["--emit=mlir", "--tile=64,64"], "'--tile' needs '--emit=ptx'");
+    assert_refused(GOOD, &["--check-each", "--entry=absent"], "absent");
+}
+
+#[test]
 fn a_split_input_goes_on_after_an_error() {
     let outcome = run(format!("{GOOD}// -----\n{BAD}// -----\n{GOOD}"), &["-split-input-file"]);
     assert_eq!((outcome.status, outcome.stdout.matches("@good").count()), (1, 2));
