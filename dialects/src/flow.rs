@@ -27,7 +27,10 @@ pub(crate) fn check_types(
     (what, values): (&str, impl IntoIterator<Item = impl Borrow<Value>>),
     (role, wanted): (&str, &[Type]),
 ) -> Result<()> {
-    let found = ir.types(values);
+    check_listed(ir, op.op(), (what, &ir.types(values)), (role, wanted))
+}
+
+fn check_listed(ir: &Ir, op: Op, (what, found): (&str, &[Type]), (role, wanted): (&str, &[Type])) -> Result<()> {
     let (count, needed) = (found.len(), wanted.len());
     ensure!(ir, op, count == needed, "has {count} {what}, but {needed} {role}");
     let Some(index) = (0..count).find(|&index| found[index] != wanted[index]) else { return Ok(()) };

@@ -94,7 +94,7 @@ impl Row {
     }
 
     /// The maps that the subscripts spell, or identities if there are none, for an op with these operands and attributes.
-    pub(super) fn maps(&self, ir: &Ir, operands: &[Value], attr: impl Fn(&str) -> Option<Attr>) -> Vec<AffineMap> {
+    pub(super) fn maps(&self, ir: &Ir, operands: &[Value], attr: &dyn Fn(&str) -> Option<Attr>) -> Vec<AffineMap> {
         let identity = || AffineMap::identity(operands.last().map_or(0, |&output| shape_of(ir, output).len()));
         if self.subscripts.is_empty() {
             return vec![identity(); operands.len()];

@@ -99,7 +99,7 @@ impl Structured {
             Kind::Broadcast => {
                 vec![without(rank(1), Broadcast::unchecked(op).dimensions(ir)), AffineMap::identity(rank(1))]
             }
-            Kind::Named(row) => row.maps(ir, operands, |name| ir.attr(op, name)),
+            Kind::Named(row) => row.maps(ir, operands, &|name| ir.attr(op, name)),
         }
     }
 

@@ -72,6 +72,18 @@ pub fn space_of(ctx: &Context, ty: Type) -> Option<Attr> {
     }
 }
 
+/// The number of NVIDIA's shared address space.
+// Public for the back end.
+#[doc(hidden)]
+pub const SHARED_SPACE: i64 = 3;
+
+/// Whether a memref type is in the memory that the threads of a block share.
+// Public for `linearize`.
+#[doc(hidden)]
+pub fn is_shared(ctx: &Context, ty: Type) -> bool {
+    space_of(ctx, ty).and_then(|space| space.as_int(ctx)) == Some(SHARED_SPACE)
+}
+
 /// The layout attribute of a memref type, unless it is row-major.
 pub(super) fn layout_attr(ctx: &Context, ty: Type) -> Option<Attr> {
     if let TypeKind::MemRef { layout, .. } = *ty.kind(ctx) { layout } else { None }

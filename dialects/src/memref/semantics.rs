@@ -65,16 +65,12 @@ fn attach_lifetimes(registry: &mut Registry) {
 #[derive(Clone, Default)]
 pub(crate) struct SharedBuffers(Rc<RefCell<FxHashMap<Op, Array>>>);
 
-/// The number of NVIDIA's shared address space.
-const SHARED_SPACE: i64 = 3;
-
 /// Runs a `memref.alloc` or a `memref.alloca`, which declare the same fields.
 fn allocate(op: Alloc, ir: &Ir, m: &mut Machine) -> Run<Datum> {
     let memref = op.memref(ir);
     let buffer = laid_out(ir, m, memref, &m.mixed(shape_of(ir, memref), op.dynamic_sizes(ir))?)?;
-    let is_shared = space_of(ir, ir.ty(memref)).and_then(|space| space.as_int(ir)) == Some(SHARED_SPACE);
     Ok(Datum::from(match m.state::<Option<SharedBuffers>>() {
-        Some(shared) if is_shared => shared.0.borrow_mut().entry(op.op()).or_insert(buffer).clone(),
+        Some(shared) if is_shared(ir, ir.ty(memref)) => shared.0.borrow_mut().entry(op.op()).or_insert(buffer).clone(),
         _ => buffer,
     }))
 }

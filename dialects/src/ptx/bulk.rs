@@ -41,7 +41,7 @@ op! {
     PrefetchTensorMap = "ptx.prefetch.tensormap" {
         operands: { map: TensorMap },
         syntax: "$map attr-dict `:` type($map)",
-        verify: require_target::<Op>,
+        verify: require_target,
     }
 
     /// Starts a copy of the box at `coordinates`, innermost first, to shared memory that is aligned to 128 bytes. What
@@ -78,13 +78,13 @@ op! {
         results: { has_ended: I1 },
         types: { has_ended: Type::I1 },
         syntax: "` ` `[` $address (`+` $offset^)? `]` `,` $parity attr-dict",
-        verify: require_target::<Op>,
+        verify: require_target,
     }
 
     /// Makes the writes to shared memory that this thread has seen visible to later tensor copies and `ptx.wgmma`s.
     ProxyFence = "ptx.fence.proxy.async" {
         syntax: "attr-dict",
-        verify: require_target::<Op>,
+        verify: require_target,
     }
 }
 
@@ -135,7 +135,7 @@ impl TensorMapShape<'_> {
     }
 }
 
-fn require_target<T: View>(op: T, ir: &Ir) -> Result<()> {
+fn require_target(op: Op, ir: &Ir) -> Result<()> {
     Arch::Sm90.require(ir, op, "tensor copies and their barriers")
 }
 
@@ -159,20 +159,20 @@ fn verify_map(op: EncodeTensorMap, ir: &Ir) -> Result<()> {
     let reach = shape.reach().map_err(|what| ir.error(op, format_args!("expects {what}")))?;
     let fits = ty.element_count(ir).is_none_or(|count| reach <= i128::from(count) * i128::from(element_bytes));
     ensure!(ir, op, fits, "reaches past the end of its memref");
-    require_target(op, ir)
+    require_target(op.op(), ir)
 }
 
 fn verify_copy(copy: CpAsyncTensor, ir: &Ir) -> Result<()> {
     ensure!(ir, copy, (1..=5).contains(&copy.coordinates(ir).len()), "expects 1 to 5 coordinates");
-    require_target(copy, ir)
+    require_target(copy.op(), ir)
 }
 
 fn verify_init(init: MbarrierInit, ir: &Ir) -> Result<()> {
     ensure!(ir, init, (1..=MOST_COUNTED).contains(&init.arrivals(ir)), "expects 1 to {MOST_COUNTED} arrivals");
-    require_target(init, ir)
+    require_target(init.op(), ir)
 }
 
 fn verify_arrive(arrive: MbarrierArrive, ir: &Ir) -> Result<()> {
     ensure!(ir, arrive, (0..=MOST_COUNTED).contains(&arrive.expected_bytes(ir)), "expects up to {MOST_COUNTED} bytes");
-    require_target(arrive, ir)
+    require_target(arrive.op(), ir)
 }

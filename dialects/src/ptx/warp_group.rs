@@ -18,7 +18,7 @@ op! {
         traits: [Convergent],
         types: { results: values },
         syntax: "` ` `[` ($values^ `:` type($values))? `]` attr-dict",
-        verify: require_target::<Op>,
+        verify: require_target,
     }
 
     /// A warp group starts to multiply 64 rows by twice as many columns as there are `sums`, over a depth of 16.
@@ -46,7 +46,7 @@ op! {
     WgmmaCommit = "ptx.wgmma.commit_group" {
         traits: [Convergent],
         syntax: "attr-dict",
-        verify: require_target::<Op>,
+        verify: require_target,
     }
 
     /// Waits for all of this warp's groups of products but the latest `pending`, and gives the `sums` that they made.
@@ -74,7 +74,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.op::<WgmmaFence>().op::<Wgmma>().op::<WgmmaCommit>().op::<WgmmaWait>().op::<SetMaxNReg>();
 }
 
-fn require_target<T: View>(op: T, ir: &Ir) -> Result<()> {
+fn require_target(op: Op, ir: &Ir) -> Result<()> {
     Arch::Sm90a.require(ir, op, "warp groups")
 }
 
@@ -92,16 +92,16 @@ fn verify_product(product: Wgmma, ir: &Ir) -> Result<()> {
     );
     ensure!(ir, product, is_described || !product.lhs_transposed(ir), "cannot transpose a factor in registers");
     ensure!(ir, product, product.element(ir) != MatrixElement::Tf32, "expects 'f16' or 'bf16'");
-    require_target(product, ir)
+    require_target(product.op(), ir)
 }
 
 fn verify_wait(wait: WgmmaWait, ir: &Ir) -> Result<()> {
     ensure!(ir, wait, (0..8).contains(&wait.pending(ir)), "expects 0 to 7 pending groups");
-    require_target(wait, ir)
+    require_target(wait.op(), ir)
 }
 
 fn verify_register_count(op: SetMaxNReg, ir: &Ir) -> Result<()> {
     let count = op.count(ir);
     ensure!(ir, op, (24..=256).contains(&count) && count % 8 == 0, "expects a multiple of 8 from 24 to 256");
-    require_target(op, ir)
+    require_target(op.op(), ir)
 }

@@ -12,7 +12,7 @@ use crate::shaped::slice::Slice;
 use crate::shaped::{describe_shape, element_of, shape_of};
 
 op! {
-    /// A slice of `source`. The result may leave out dimensions of size 1; [`kept_dims`] says which remain.
+    /// A slice of `source`. The result may leave out dimensions of size 1.
     ExtractSlice = "tensor.extract_slice" {
         operands: { source: RankedTensor, offsets: [Index], sizes: [Index], strides: [Index] },
         results: { result: RankedTensor },

@@ -87,3 +87,25 @@ func.func @siblings(%A: memref<?xf32>, %n: index, %start: f32) -> (f32, f32) {
   }
   return %minus, %most : f32, f32
 }
+
+// The last loop needs the second copy, which needs the first, which needs the first loop.
+// CHECK-LABEL: @chain_between
+// CHECK: affine.for
+// CHECK: memref.copy
+// CHECK: memref.copy
+// CHECK: affine.for
+// WHY: remark: not fused with affine.for at {{.*}}: flow dependence from memref.copy at {{.*}} to affine.load
+func.func @chain_between(%A: memref<8xf32>, %B: memref<8xf32>, %C: memref<8xf32>, %v: f32) {
+  affine.for %i = 0 to 8 {
+    affine.store %v, %A[%i] : memref<8xf32>
+  }
+  memref.copy %A, %B : memref<8xf32> to memref<8xf32>
+  memref.copy %B, %C : memref<8xf32> to memref<8xf32>
+  affine.for %i = 0 to 8 {
+    %a = affine.load %A[%i] : memref<8xf32>
+    %c = affine.load %C[%i] : memref<8xf32>
+    %sum = arith.addf %a, %c : f32
+    affine.store %sum, %C[%i] : memref<8xf32>
+  }
+  return
+}

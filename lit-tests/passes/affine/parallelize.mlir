@@ -73,3 +73,15 @@ func.func @doubling(%cell: memref<i32>) {
   }
   return
 }
+
+// CHECK-LABEL: @wide_product
+// CHECK: arith.constant 1.0{{.*}} : f128
+// CHECK: reduce ("mulf")
+func.func @wide_product(%A: memref<8xf128>, %start: f128) -> f128 {
+  %r = affine.for %i = 0 to 8 iter_args(%product = %start) -> f128 {
+    %v = affine.load %A[%i] : memref<8xf128>
+    %next = arith.mulf %product, %v : f128
+    affine.yield %next : f128
+  }
+  return %r : f128
+}

@@ -1,5 +1,8 @@
 //! Splitting a loop into one for each part of its body.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use ptxir_core::{Builder, Ir, Mapping, Op, Result, Value, ValueDef, View, remark};
@@ -91,18 +94,20 @@ pub fn distribute(ir: &mut Ir, dependences: &Dependences, op: For) -> Result<Vec
         return backward.filter(|_| independent > 1).map_or(Ok(vec![op]), |dependence| Err(dependence.into()));
     }
 
+    let body: Vec<Op> = ir.ops(block).collect();
+    let positions: FxHashMap<Op, usize> = body.iter().copied().zip(0..).collect();
     let loops = groups.iter().map(|group| {
-        let (mut ops, mut carried): (Vec<Op>, Vec<usize>) = Default::default();
+        let (mut ops, mut carried): (Vec<usize>, Vec<usize>) = Default::default();
         for &node in group {
-            ops.extend(&needs[node.index()]);
-            match graph[node] {
-                Statement::Op(inner) => ops.push(inner),
+            ops.extend(needs[node].iter().map(|inner| positions[inner]));
+            match graph[NodeIndex::new(node)] {
+                Statement::Op(inner) => ops.push(positions[&inner]),
                 Statement::Carried(position) => carried.push(position),
             }
         }
-        ops.sort_by(|&a, &b| ir.is_before(b, a).cmp(&ir.is_before(a, b)));
+        ops.sort_unstable();
         ops.dedup();
-        copy_part(ir, op, &ops, &carried)
+        copy_part(ir, op, &Vec::from_iter(ops.into_iter().map(|position| body[position])), &carried)
     });
     let loops = loops.collect();
     ir.erase_op(op);
@@ -143,17 +148,31 @@ fn yielded(ir: &Ir, op: For) -> &[Value] {
 }
 
 /// The strongly connected components, each after those that it depends on and otherwise as the program has them.
-fn in_order(graph: &DiGraph<Statement, ()>) -> Vec<Vec<NodeIndex>> {
-    let mut groups = kosaraju_scc(graph);
-    groups.iter_mut().for_each(|group| group.sort_unstable());
-    groups.sort_unstable();
-    let (mut ordered, mut placed) = (Vec::new(), FxHashSet::default());
-    while let Some(ready) = groups.iter().position(|group| {
-        let mut earlier = group.iter().flat_map(|&node| graph.neighbors_directed(node, petgraph::Incoming));
-        earlier.all(|node| placed.contains(&node) || group.binary_search(&node).is_ok())
-    }) {
-        placed.extend(groups[ready].iter().copied());
-        ordered.push(groups.remove(ready));
+fn in_order(graph: &DiGraph<Statement, ()>) -> Vec<Vec<usize>> {
+    // A component goes by the number of its first node.
+    let (mut first_of, mut members) = (vec![0; graph.node_count()], vec![Vec::new(); graph.node_count()]);
+    for component in kosaraju_scc(graph) {
+        let first = component.iter().min().expect("a component has a node").index();
+        component.iter().for_each(|node| first_of[node.index()] = first);
+    }
+    first_of.iter().enumerate().for_each(|(node, &first)| members[first].push(node));
+    let (mut awaited, mut followers) = (vec![0; members.len()], vec![Vec::new(); members.len()]);
+    for edge in graph.raw_edges() {
+        let [from, to] = [edge.source(), edge.target()].map(|node| first_of[node.index()]);
+        if from != to {
+            followers[from].push(to);
+            awaited[to] += 1;
+        }
+    }
+    let firsts = (0..members.len()).filter(|&node| first_of[node] == node);
+    let mut ready: BinaryHeap<_> = firsts.filter(|&first| awaited[first] == 0).map(Reverse).collect();
+    let mut ordered = Vec::new();
+    while let Some(Reverse(first)) = ready.pop() {
+        for &follower in &followers[first] {
+            awaited[follower] -= 1;
+            ready.extend((awaited[follower] == 0).then_some(Reverse(follower)));
+        }
+        ordered.push(std::mem::take(&mut members[first]));
     }
     ordered
 }

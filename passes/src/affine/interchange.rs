@@ -49,8 +49,8 @@ fn better_orders(ir: &Ir, band: &[For]) -> Vec<Vec<usize>> {
         accesses.iter().map(|&access| stride(ir, access, op).map_or(LINE, |stride| stride.abs().min(LINE))).sum()
     };
     let costs: Vec<i64> = band.iter().map(cost).collect();
-    let mut better: Vec<usize> = (0..band.len()).rev().filter(|&level| Some(&costs[level]) < costs.last()).collect();
-    better.sort_by_key(|&level| costs[level]);
+    let mut better: Vec<usize> = (0..band.len()).filter(|&level| Some(&costs[level]) < costs.last()).collect();
+    better.sort_unstable_by_key(|&level| (costs[level], std::cmp::Reverse(level)));
     better.into_iter().map(|inner| (0..band.len()).filter(|&level| level != inner).chain([inner]).collect()).collect()
 }
 

@@ -35,7 +35,7 @@ impl Pass for ConvertScfToCf {
 }
 
 /// Moves the ops after `op` to a new block, and puts the blocks of `op`'s regions before that one, which is returned.
-fn open_up(rw: &mut Rewriter, op: impl View) -> Result<Block> {
+fn open_up(rw: &mut Rewriter, op: Op) -> Result<Block> {
     let (owner, region) = (rw.parent_op(op).expect("it is inside the root"), rw.parent_region(op));
     let declared =
         rw.regions(owner).iter().position(|&other| Some(other) == region).and_then(|n| rw.def(owner).region(n));
@@ -61,7 +61,7 @@ fn reopen<'a>(ir: &'a mut Ir, block: Block) -> (Vec<Value>, Builder<'a>) {
 
 /// Lowers an op whose results are what one of its regions yields. `enter` makes the branch into them, and is given the
 /// block that follows the op.
-fn lower_yielding(rw: &mut Rewriter, op: impl View, enter: impl FnOnce(&mut Builder, Block)) -> Result<()> {
+fn lower_yielding(rw: &mut Rewriter, op: Op, enter: &dyn Fn(&mut Builder, Block)) -> Result<()> {
     let blocks = rw.regions(op).iter().flat_map(|&region| rw.blocks(region));
     let exits: Vec<Block> = blocks.filter(|&block| rw.last_op(block).is_some_and(|end| rw.is::<Yield>(end))).collect();
     let (rest, location) = (open_up(rw, op)?, rw.location(op));
@@ -85,18 +85,20 @@ fn lower_yielding(rw: &mut Rewriter, op: impl View, enter: impl FnOnce(&mut Buil
 
 fn lower_if(op: If, rw: &mut Rewriter) -> Result<()> {
     let (then, otherwise) = (op.then_block(rw), op.else_block(rw));
-    lower_yielding(rw, op, |b, join| _ = CondBr::build(b, op.condition(b), &[], &[], then, otherwise.unwrap_or(join)))
+    lower_yielding(rw, op.op(), &|b, join| {
+        _ = CondBr::build(b, op.condition(b), &[], &[], then, otherwise.unwrap_or(join))
+    })
 }
 
 fn lower_execute(op: ExecuteRegion, rw: &mut Rewriter) -> Result<()> {
     let entry = rw.entry_block(op.body(rw)).expect("the verifier asks for a block");
-    lower_yielding(rw, op, |b, _| _ = Br::build(b, &[], entry))
+    lower_yielding(rw, op.op(), &|b, _| _ = Br::build(b, &[], entry))
 }
 
 fn lower_switch(op: IndexSwitch, rw: &mut Rewriter) -> Result<()> {
     let blocks: Vec<Block> = rw.regions(op).iter().filter_map(|&region| rw.entry_block(region)).collect();
     let cases = op.cases(rw).to_vec();
-    lower_yielding(rw, op, |b, _| {
+    lower_yielding(rw, op.op(), &|b, _| {
         let flag = IndexCast::emit(b, op.index(b), Type::I64);
         let switch = Switch::build(b, flag, &[], &[], &vec![0; cases.len()], blocks[0], &blocks[1..]);
         if !cases.is_empty() {
@@ -111,7 +113,7 @@ fn lower_switch(op: IndexSwitch, rw: &mut Rewriter) -> Result<()> {
 
 fn lower_for(op: For, rw: &mut Rewriter) -> Result<()> {
     let (header, counter, carried) = (op.block(rw), op.induction(rw), op.iter_args(rw).to_vec());
-    let rest = open_up(rw, op)?;
+    let rest = open_up(rw, op.op())?;
     let first = rw.first_op(header).expect("a verified block has a terminator");
     let body = rw.split_block(first);
 
@@ -156,7 +158,7 @@ fn may_wrap(ir: &Ir, op: For) -> bool {
 
 fn lower_while(op: While, rw: &mut Rewriter) -> Result<()> {
     let (before, after, inits) = (op.before_block(rw), op.after_block(rw), op.inits(rw).to_vec());
-    let rest = open_up(rw, op)?;
+    let rest = open_up(rw, op.op())?;
     let (next, mut b) = reopen(rw, after);
     Br::build(&mut b, &next, before);
     let (decision, mut b) = reopen(rw, before);

@@ -36,14 +36,14 @@ pub(in crate::linalg) fn parse(p: &mut OpParser, state: &mut OpState) -> Result<
     }
     let name = if row.takes_maps() { "indexing_maps" } else { MEMOIZED_MAPS };
     if (row.takes_maps() || !row.loops.is_empty()) && p.attr(state, name).is_none() {
-        let maps = default_maps(row, p, &state.operands, |name| p.attr(state, name));
+        let maps = default_maps(row, p, &state.operands, &|name| p.attr(state, name));
         p.set_attr(state, name, maps);
     }
     let cast = p.attr(state, "cast").filter(|_| row.takes_cast()).and_then(|cast| TypeFn::read(p, cast));
     add_body(p, state, |b, elements| formula.compute(b, elements, cast.unwrap_or(TypeFn::Signed)))
 }
 
-fn default_maps(row: &Row, ir: &Ir, operands: &[Value], attr: impl Fn(&str) -> Option<Attr>) -> Attr {
+fn default_maps(row: &Row, ir: &Ir, operands: &[Value], attr: &dyn Fn(&str) -> Option<Attr>) -> Attr {
     ir.array_attr(row.maps(ir, operands, attr).into_iter().map(|map: AffineMap| ir.map_attr(map)))
 }
 
@@ -55,7 +55,7 @@ pub(in crate::linalg) fn print(op: Structured, ir: &Ir, p: &mut OpPrinter) {
         elided.push("kind");
     }
     if let Some(maps) = ir.attr(op, "indexing_maps").filter(|_| row.takes_maps()) {
-        if row.properties == Properties::Contraction || maps != default_maps(row, ir, ir.operands(op), |_| None) {
+        if row.properties == Properties::Contraction || maps != default_maps(row, ir, ir.operands(op), &|_| None) {
             p.text(" indexing_maps = ").attribute(maps);
         }
         elided.push("indexing_maps");

@@ -97,7 +97,7 @@ fn print_payload(payload: Op, ir: &Ir, p: &mut OpPrinter) {
     let declared = declared.filter_map(|(def, &attr)| Some((ir.ident(def.name), attr?)));
     let mut entries: Vec<_> = declared.chain(ir.discardable_attrs(payload).iter().copied()).collect();
     entries.retain(|&(name, attr)| name.as_str(ir) != "fastmath" || FastMath::read(ir, attr) != Some(FastMath::NONE));
-    entries.sort_by_key(|(name, _)| name.as_str(ir));
+    entries.sort_unstable_by_key(|(name, _)| name.as_str(ir));
     p.text(" { ").text(ir.name(payload)).optional_dictionary(&entries).text(" }");
 }
 

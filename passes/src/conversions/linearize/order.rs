@@ -3,15 +3,13 @@
 use std::collections::BinaryHeap;
 
 use ptxir_core::interfaces::{Effect, EffectKind};
-use ptxir_core::{Ir, Op, Value};
+use ptxir_core::{Ir, Op};
 use ptxir_dialects::loops::{End, Range};
-use ptxir_dialects::memref::space_of;
+use ptxir_dialects::memref::is_shared;
 use rustc_hash::FxHashMap;
 
 use super::graph::Nodes;
 use super::scopes::Scopes;
-
-const SHARED_SPACE: i64 = 3;
 
 /// Among the nodes that could come next in one loop, a lower rank comes earlier.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,16 +28,12 @@ fn rank(ir: &Ir, op: Op) -> Rank {
         return Rank::Loop;
     }
     let of_effect = |effect: &Effect| match effect.kind {
-        EffectKind::Allocate if effect.on.is_some_and(|buffer| is_shared(ir, buffer)) => Rank::SharedBuffer,
+        EffectKind::Allocate if effect.on.is_some_and(|buffer| is_shared(ir, ir.ty(buffer))) => Rank::SharedBuffer,
         EffectKind::Allocate => Rank::Buffer,
         EffectKind::Read => Rank::Load,
         _ => Rank::Store,
     };
     ir.effects(op).and_then(|effects| effects.iter().map(of_effect).max()).unwrap_or(Rank::Plain)
-}
-
-fn is_shared(ir: &Ir, buffer: Value) -> bool {
-    space_of(ir, ir.ty(buffer)).and_then(|space| space.as_int(ir)) == Some(SHARED_SPACE)
 }
 
 /// All nodes but the sink, with each loop's nodes between its range and its end. A range comes as late as it can.

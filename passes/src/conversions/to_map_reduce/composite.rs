@@ -14,7 +14,7 @@ use crate::utils::monoid;
 pub(super) fn gather(b: &mut Builder, op: Gather, to: &[Extent]) -> Value {
     let (source, indices, dims) = (op.source(b), op.indices(b), op.gather_dims(b).to_vec());
     let (batch, rank) = (shape(b, indices).len() - 1, shape(b, source).len());
-    generate(b, to, b.ty(source).element_or_self(b), |body, b, cell| {
+    generate(b, to, b.ty(source).element_or_self(b), &|body, b, cell| {
         let mut place = cell[batch..].to_vec();
         let keeps_gathered_axes = place.len() == rank;
         for (number, &dim) in (0..).zip(&dims) {
@@ -37,18 +37,18 @@ pub(super) fn softmax(b: &mut Builder, op: Softmax) -> Option<Value> {
         _ => return None,
     };
     let row = |cell: &[Coordinate]| [&cell[..axis], &cell[axis + 1..]].concat();
-    let widened = generate(b, &shape, wide, |body, b, cell| {
+    let widened = generate(b, &shape, wide, &|body, b, cell| {
         let x = body.read(b, input, cell);
         if wide == element { x } else { ExtF::emit(b, x, wide) }
     });
     let largest = reduce(b, widened, axis, AtomicKind::MaxNumF);
-    let powers = generate(b, &shape, wide, |body, b, cell| {
+    let powers = generate(b, &shape, wide, &|body, b, cell| {
         let (x, largest) = (body.read(b, widened, cell), body.read(b, largest, &row(cell)));
         let shifted = SubF::emit(b, x, largest);
         Exp::emit(b, shifted)
     });
     let total = reduce(b, powers, axis, AtomicKind::AddF);
-    Some(generate(b, &shape, element, |body, b, cell| {
+    Some(generate(b, &shape, element, &|body, b, cell| {
         let (power, total) = (body.read(b, powers, cell), body.read(b, total, &row(cell)));
         let share = DivF::emit(b, power, total);
         if wide == element { share } else { TruncF::emit(b, share, element) }

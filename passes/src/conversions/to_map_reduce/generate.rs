@@ -7,6 +7,9 @@ use ptxir_dialects::tensor::Extent;
 
 use crate::map_reduce::{Body, Coordinate, Draft, Output, is_scalar, set_yielded};
 
+/// Builds the code for a cell.
+type Elements<'a, T> = &'a dyn Fn(&mut Body, &mut Builder, &[Coordinate]) -> T;
+
 /// The extents of an operand of an op that is being converted.
 pub(super) fn extents(ir: &Ir, value: Value) -> Vec<Extent> {
     Extent::of(ir, value).expect("only ops whose operands have known sizes are converted")
@@ -22,7 +25,7 @@ pub(super) fn zeros(b: &mut Builder, extents: &[Extent], element: Type) -> Value
         return Constant::emit(b, b.dense_attr(ty, vec![0; width]));
     }
     let zero = zeros(b, &[], element);
-    generate(b, extents, element, |body, b, _| body.read(b, zero, &[]))
+    generate(b, extents, element, &|body, b, _| body.read(b, zero, &[]))
 }
 
 /// The extents other than 1, and a point of the whole box in terms of loops over those.
@@ -41,7 +44,7 @@ pub(super) fn generate_all(
     b: &mut Builder,
     extents: &[Extent],
     types: &[Type],
-    elements: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Vec<Value>,
+    elements: Elements<Vec<Value>>,
 ) -> Vec<Value> {
     let (loops, cell) = without_unit_loops(extents);
     let mut draft = Draft::pointwise(b, &loops);
@@ -55,13 +58,8 @@ pub(super) fn generate_all(
     draft.build(b).results(b).to_vec()
 }
 
-pub(super) fn generate(
-    b: &mut Builder,
-    extents: &[Extent],
-    ty: Type,
-    element: impl FnOnce(&mut Body, &mut Builder, &[Coordinate]) -> Value,
-) -> Value {
-    generate_all(b, extents, &[ty], |body, b, cell| vec![element(body, b, cell)])[0]
+pub(super) fn generate(b: &mut Builder, extents: &[Extent], ty: Type, element: Elements<Value>) -> Value {
+    generate_all(b, extents, &[ty], &|body, b, cell| vec![element(body, b, cell)])[0]
 }
 
 /// Lets a read in `body` stand for each scalar that the op takes from around it.

@@ -22,7 +22,7 @@ pub(super) fn convert(b: &mut Builder, op: Op, to: &[Extent]) -> Option<Value> {
         Some(reshape(b, first?, to))
     } else if b.is::<Splat>(op) {
         let scalar = first?;
-        Some(generate(b, to, element, |body, b, _| body.read(b, scalar, &[])))
+        Some(generate(b, to, element, &|body, b, _| body.read(b, scalar, &[])))
     } else if b.is::<Bitcast>(op) {
         bitcast(b, first?, to, element)
     } else if let Some(op) = b.cast::<FromElements>(op) {
@@ -33,7 +33,7 @@ pub(super) fn convert(b: &mut Builder, op: Op, to: &[Extent]) -> Option<Value> {
         let inputs: Vec<Value> = op.inputs(b).iter().copied().filter(|&input| points(shape(b, input)) > 0).collect();
         Some(concat(b, &inputs, op.dim(b) as usize, to, element))
     } else if let Some(op) = b.cast::<Generate>(op) {
-        Some(generate(b, to, element, |body, b, cell| region_element(body, b, op.op(), cell)))
+        Some(generate(b, to, element, &|body, b, cell| region_element(body, b, op.op(), cell)))
     } else if let Some(op) = b.cast::<Pad>(op) {
         Some(pad(b, op, to, element))
     } else if let Some(op) = b.cast::<ExtractSlice>(op) {
@@ -48,7 +48,7 @@ pub(super) fn convert(b: &mut Builder, op: Op, to: &[Extent]) -> Option<Value> {
 fn bitcast(b: &mut Builder, source: Value, extents: &[Extent], to: Type) -> Option<Value> {
     let from = b.ty(source).element_or_self(b);
     [from, to].iter().all(|ty| ty.is_float(b) || ty.is_signless_integer(b)).then(|| {
-        generate(b, extents, to, |body, b, cell| {
+        generate(b, extents, to, &|body, b, cell| {
             let element = body.read(b, source, cell);
             arith::Bitcast::emit(b, element, to)
         })
@@ -69,7 +69,7 @@ fn concat(b: &mut Builder, pieces: &[Value], axis: usize, to: &[Extent], element
     }
     let [first, second] = [0, 1].map(AffineExpr::Dim);
     let (sum, difference) = (first.clone() + second.clone(), first - second);
-    generate(b, to, element, |body, b, cell| {
+    generate(b, to, element, &|body, b, cell| {
         let mut starts = vec![Coordinate::from(0)];
         for (number, &piece) in pieces.iter().enumerate() {
             let length = body.extent(b, length(b, piece));
@@ -110,7 +110,7 @@ fn read_all(body: &mut Body, b: &mut Builder, numbers: &[Extent]) -> Vec<Coordin
 
 fn pad(b: &mut Builder, op: Pad, to: &[Extent], element: Type) -> Value {
     let (source, low) = (op.source(b), Extent::list(op.static_low(b), op.low(b)));
-    generate(b, to, element, |body, b, cell| {
+    generate(b, to, element, &|body, b, cell| {
         if points(shape(b, source)) == 0 {
             return region_element(body, b, op.op(), cell);
         }
@@ -154,7 +154,7 @@ fn extract_slice(b: &mut Builder, op: ExtractSlice, to: &[Extent], element: Type
     let strides = Extent::list(op.static_strides(b), op.strides(b));
     let sizes = Extent::list(op.static_sizes(b), op.sizes(b));
     let (source, slice) = (op.source(b), Slice::new(b, offsets, strides, sizes, to)?);
-    Some(generate(b, to, element, |body, b, cell| {
+    Some(generate(b, to, element, &|body, b, cell| {
         let mut position = vec![Coordinate::from(0); slice.sizes.len()];
         slice.kept.iter().zip(cell).for_each(|(&axis, index)| position[axis] = index.clone());
         let cell: Vec<_> = slice.spans(body, b).iter().zip(&position).map(|(span, at)| span.at(body, b, at)).collect();
@@ -178,12 +178,12 @@ fn insert_slice(b: &mut Builder, op: InsertSlice) -> Option<Value> {
         .any(|(&stride, &size)| stride == Extent::Fixed(0) && size != Extent::Fixed(1));
     let mut axes = vec![None; slice.sizes.len()];
     slice.kept.iter().enumerate().for_each(|(source_axis, &axis)| axes[axis] = Some(source_axis));
-    (!overlaps_itself).then(|| overlay(b, dest, source, &axes, |body, b| slice.spans(body, b)))
+    (!overlaps_itself).then(|| overlay(b, dest, source, &axes, &|body, b| slice.spans(body, b)))
 }
 
 fn insert(b: &mut Builder, op: Insert) -> Value {
     let indices = Vec::from_iter(op.indices(b).iter().copied().map(Extent::Dynamic));
-    overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.len()], |body, b| {
+    overlay(b, op.dest(b), op.scalar(b), &vec![None; indices.len()], &|body, b| {
         read_all(body, b, &indices).into_iter().map(|index| Span::contiguous(index, 1.into())).collect()
     })
 }
@@ -195,10 +195,10 @@ pub(super) fn overlay(
     dest: Value,
     source: Value,
     axes: &[Option<usize>],
-    spans: impl FnOnce(&mut Body, &mut Builder) -> Vec<Span>,
+    spans: &dyn Fn(&mut Body, &mut Builder) -> Vec<Span>,
 ) -> Value {
     let element = b.ty(dest).element_or_self(b);
-    generate(b, &extents(b, dest), element, |body, b, cell| {
+    generate(b, &extents(b, dest), element, &|body, b, cell| {
         let mut inner: Vec<Option<Coordinate>> = vec![None; shape(b, source).len()];
         let mut guard = Guard::default();
         for ((span, index), &axis) in spans(body, b).iter().zip(cell).zip(axes) {

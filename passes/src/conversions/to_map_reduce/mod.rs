@@ -161,7 +161,7 @@ fn cast_operands(ir: &mut Ir, op: Op, types: &[Type]) {
 }
 
 fn elementwise(b: &mut Builder, op: Op, extents: &[Extent], elements: &[Type]) -> Vec<Value> {
-    generate_all(b, extents, elements, |body, b, cell| {
+    generate_all(b, extents, elements, &|body, b, cell| {
         let mut state = OpState::like(b, op);
         for operand in &mut state.operands {
             let rank = shape(b, *operand).len();
@@ -181,7 +181,7 @@ fn fill_remaining_splats(ir: &mut Ir, block: Block) {
         let is_wanted = b.is_used(value) && ty.is_tensor(b) && is_readable(b, ty) && points(shape(b, value)) > 0;
         let element = ty.element_or_self(b);
         if let Some(scalar) = is_wanted.then(|| arith::materialize(b, scalar, element)).flatten() {
-            let filled = generate(b, &extents(b, value), element, |_, _, _| scalar);
+            let filled = generate(b, &extents(b, value), element, &|_, _, _| scalar);
             b.replace_op(op, &[filled]);
         }
     }

@@ -21,7 +21,7 @@ pub(super) fn reshape(b: &mut Builder, source: Value, to: &[Extent]) -> Value {
         return view(b, source, to);
     }
     // Each dynamic axis keeps its index, and the fixed axes between two of them are reshaped among themselves.
-    generate(b, to, b.ty(source).element_or_self(b), |body, b, cell| {
+    generate(b, to, b.ty(source).element_or_self(b), &|body, b, cell| {
         let mut rest = cell.iter().filter_map(Coordinate::as_affine).cloned();
         let mut moved = Vec::new();
         for (from, to) in from_runs.iter().zip(&to_runs) {
@@ -50,5 +50,5 @@ pub(super) fn with_sizes(b: &mut Builder, tensor: Value, extents: &[Extent]) -> 
         return source;
     }
     let slot = Slot { source, map: AffineMap::identity(extents.len()) };
-    generate(b, extents, element, |body, b, cell| body.read_slot(b, &slot, cell))
+    generate(b, extents, element, &|body, b, cell| body.read_slot(b, &slot, cell))
 }

@@ -10,9 +10,9 @@ use crate::map_reduce::{Body, is_scalar};
 fn compute_scalars(
     b: &mut Builder,
     types: &[Type],
-    scalars: impl FnOnce(&mut Body, &mut Builder) -> Vec<Value>,
+    scalars: impl Fn(&mut Body, &mut Builder) -> Vec<Value>,
 ) -> Vec<Value> {
-    let tensors = generate_all(b, &[], types, |body, b, _| scalars(body, b));
+    let tensors = generate_all(b, &[], types, &|body, b, _| scalars(body, b));
     tensors.into_iter().map(|tensor| Extract::emit(b, tensor, &[])).collect()
 }
 

@@ -181,7 +181,7 @@ impl Destination {
         let Some(axes) = &self.partial else { return built };
         let loops = extents(b, built);
         let along: Vec<Option<usize>> = axes.iter().map(|axis| axis.along).collect();
-        overlay(b, self.cells.source, built, &along, |body, b| {
+        overlay(b, self.cells.source, built, &along, &|body, b| {
             let span = |axis: &Axis| {
                 let size = body.extent(b, axis.along.map_or(Extent::Fixed(1), |id| loops[id]));
                 Span { offset: axis.offset.into(), stride: axis.stride.into(), size }

@@ -50,8 +50,8 @@ pub(super) fn analyze(ir: &Ir, fold: &Fold, updates: &Updates, index: usize) -> 
     let accumulators = fold.accumulators.iter().enumerate().map(|(index, it)| (it.in_combine, index)).collect();
     let mut slice = Slice { ir, updates, accumulators, candidates: Vec::new(), ops: Vec::new(), seen: <_>::default() };
     slice.add_accumulator(index, next)?;
-    slice.ops.sort_by(|&a, &b| ir.is_before(b, a).cmp(&ir.is_before(a, b)));
     slice.ops.iter().all(|&op| ir.parent_block(op) == Some(fold.combine.block)).then_some(())?;
+    slice.ops = ir.ops(fold.combine.block).filter(|op| slice.ops.contains(op)).collect();
 
     // The accumulator is a key only if it must be. Any others that it depends on are.
     let attempts = [false, true].into_iter().flat_map(|is_key| [Order::Signed, Order::Unsigned].map(|it| (is_key, it)));
@@ -61,7 +61,7 @@ pub(super) fn analyze(ir: &Ir, fold: &Fold, updates: &Updates, index: usize) -> 
             Key { accumulator, candidate, order }
         };
         let mut keys: Vec<Key> = slice.candidates.iter().filter(|it| is_key || it.0 != index).map(key).collect();
-        keys.sort_by_key(|key| (key.order != Order::Float, key.accumulator));
+        keys.sort_unstable_by_key(|key| (key.order != Order::Float, key.accumulator));
         let step = |ranks: &Vec<(Rank, Rank)>| {
             let run = slice.run(&keys, ranks);
             let origin = |accumulator: usize| Some(run.item(next[accumulator], accumulator)?.origin);

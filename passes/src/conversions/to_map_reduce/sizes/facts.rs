@@ -47,7 +47,7 @@ impl Facts {
     pub(super) fn add_zero(&mut self, difference: &Polynomial) {
         let Some((unknown, value)) = difference.solve() else { return };
         let put_in =
-            |&other: &usize| Some((other, self.solved[&other].substitute(|it| (it == unknown).then_some(&value))?));
+            |&other: &usize| Some((other, self.solved[&other].substitute(&|it| (it == unknown).then_some(&value))?));
         let changed: Option<Vec<_>> = self.mentions.get(&unknown).into_iter().flatten().map(put_in).collect();
         let Some(changed) = changed else { return };
         for (solved, value) in changed.into_iter().chain([(unknown, value)]) {
@@ -60,7 +60,7 @@ impl Facts {
 
     /// The form that all polynomials have that are known to equal this one.
     pub(super) fn simplify(&self, number: &Polynomial) -> Polynomial {
-        number.substitute(|unknown| self.solved.get(&unknown)).unwrap_or_else(|| number.clone())
+        number.substitute(&|unknown| self.solved.get(&unknown)).unwrap_or_else(|| number.clone())
     }
 
     /// What an `index` or `i64` on the host is.

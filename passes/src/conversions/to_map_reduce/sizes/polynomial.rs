@@ -1,16 +1,14 @@
 //! Integers as polynomials of unknowns. Equal polynomials are equal integers, even where those wrap.
 
-use std::collections::BTreeMap;
-
 /// A polynomial with more terms, or a term with more unknowns, is treated as an unknown of its own.
 const LIMIT: usize = 16;
 
 /// The numbers of the unknowns that are multiplied, in order.
 pub(super) type Product = Vec<usize>;
 
-/// The factor of each product. None is 0.
+/// The products in order, each with its factor. None is 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Polynomial(BTreeMap<Product, i64>);
+pub(super) struct Polynomial(Vec<(Product, i64)>);
 
 impl From<i64> for Polynomial {
     fn from(constant: i64) -> Self {
@@ -32,7 +30,7 @@ impl Polynomial {
     }
 
     pub(super) fn terms(&self) -> impl Iterator<Item = (&Product, i64)> {
-        self.0.iter().map(|(product, &factor)| (product, factor))
+        self.0.iter().map(|(product, factor)| (product, *factor))
     }
 
     pub(super) fn as_term(&self) -> Option<(&Product, i64)> {
@@ -40,15 +38,23 @@ impl Polynomial {
     }
 
     pub(super) fn as_constant(&self) -> Option<i64> {
-        self.0.keys().all(Vec::is_empty).then(|| self.0.values().sum())
+        match &self.0[..] {
+            [] => Some(0),
+            [(product, factor)] => product.is_empty().then_some(*factor),
+            _ => None,
+        }
     }
 
     /// `self + other * scale`
     pub(super) fn plus(mut self, other: &Self, scale: i64) -> Option<Self> {
         for (product, factor) in other.terms() {
-            let sum = self.0.remove(product).unwrap_or(0).checked_add(factor.checked_mul(scale)?)?;
-            self.0.extend((sum != 0).then(|| (product.clone(), sum)));
+            let added = factor.checked_mul(scale)?;
+            match self.0.binary_search_by(|term| term.0.cmp(product)) {
+                Ok(place) => self.0[place].1 = self.0[place].1.checked_add(added)?,
+                Err(place) => self.0.insert(place, (product.clone(), added)),
+            }
         }
+        self.0.retain(|term| term.1 != 0);
         (self.0.len() <= LIMIT).then_some(self)
     }
 
@@ -64,15 +70,14 @@ impl Polynomial {
     /// The quotient by a single term that divides every term.
     pub(super) fn over(&self, divisor: &Self) -> Option<Self> {
         let (part, by) = divisor.as_term().filter(|&(_, by)| by > 0)?;
-        let divide = |(product, factor): (&Product, i64)| {
-            Some((without(product, part)?, factor / by)).filter(|_| factor % by == 0)
-        };
-        self.terms().map(divide).collect::<Option<_>>().map(Self)
+        self.terms().try_fold(Self::default(), |sum, (product, factor)| {
+            (factor % by == 0).then(|| sum.plus(&Self::term(without(product, part)?, factor / by), 1))?
+        })
     }
 
     /// The last unknown that `self = 0` can be solved for, and its value.
     pub(super) fn solve(&self) -> Option<(usize, Self)> {
-        let is_alone = |unknown: &usize| self.0.keys().filter(|product| product.contains(unknown)).count() == 1;
+        let is_alone = |unknown: &usize| self.terms().filter(|term| term.0.contains(unknown)).count() == 1;
         let linear = self
             .terms()
             .filter(|(product, factor)| matches!((&product[..], factor), ([only], 1 | -1) if is_alone(only)));
@@ -81,7 +86,7 @@ impl Polynomial {
     }
 
     /// Puts in the value of each unknown that has one.
-    pub(super) fn substitute<'a>(&self, value: impl Fn(usize) -> Option<&'a Self>) -> Option<Self> {
+    pub(super) fn substitute<'a>(&self, value: &dyn Fn(usize) -> Option<&'a Self>) -> Option<Self> {
         self.terms().try_fold(Self::default(), |sum, (product, factor)| {
             let multiply =
                 |so_far: Self, &unknown| so_far.times(value(unknown).unwrap_or(&Self::term(vec![unknown], 1)));
