@@ -39,7 +39,7 @@ class Job:
 
 COMPARED = [
     Job("Read, verify, print: functions", generators.functions, 15_000, []),
-    Job("Read, verify, print: blocks", generators.blocks, 75_000, []),
+    Job("Read, verify, print: blocks", generators.scattered_blocks, 75_000, []),
     Job("Read, verify, print: loop nests", generators.loop_nests, 25_000, []),
     Job("Read, verify, print: model layers", generators.model_layers, 1_000, []),
     Job("Canonicalize, CSE: functions", generators.functions, 15_000, OPTIMISE),
@@ -48,7 +48,8 @@ COMPARED = [
 ]
 GROWING = [
     Job("Ops in one block", generators.one_block, 100_000, OPTIMISE),
-    Job("Blocks", generators.blocks, 20_000, OPTIMISE),
+    Job("Blocks that branch within 50", generators.blocks, 20_000, OPTIMISE),
+    Job("Blocks that branch anywhere", generators.scattered_blocks, 20_000, OPTIMISE),
     Job("Functions", generators.functions, 5_000, NESTED),
     Job("Uses of one value", generators.uses, 100_000, OPTIMISE),
     Job("Symbols", generators.symbols, 10_000, ["--inline", "--symbol-dce"]),
@@ -59,7 +60,7 @@ GROWING = [
 ]
 THREADED = [
     Job("Canonicalize, CSE: functions", generators.functions, 50_000, NESTED),
-    Job("To PTX: model layers", generators.model_layers, 200, TO_PTX),
+    Job("To PTX: distinct matrix products", generators.distinct_products, 50, TO_PTX),
 ]
 
 

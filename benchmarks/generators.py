@@ -41,15 +41,21 @@ def functions(count: int) -> Lines:
         yield from _arithmetic(f"f{i}", 11, rng)
 
 
-def blocks(count: int) -> Lines:
-    """Each block goes on to the next or to a random one, so the loops overlap and are irreducible."""
+def blocks(count: int, reach: int = 50) -> Lines:
+    """Each block goes on to the next or to a random one within reach, so the loops overlap and are irreducible."""
     rng = random.Random(1)
     yield "func.func @f(%x: i64) -> i64 {\n  cf.br ^b0(%x : i64)"
     for i in range(count):
         yield f"^b{i}(%a{i}: i64):\n  %n{i} = arith.muli %a{i}, %x : i64\n  %c{i} = arith.cmpi ult, %n{i}, %x : i64"
         yield f"  %m{i} = arith.addi %n{i}, %a0 : i64"
-        yield f"  cf.cond_br %c{i}, ^b{i + 1}(%m{i} : i64), ^b{rng.randrange(count)}(%n{i} : i64)"
+        target = rng.randrange(max(i - reach, 0), min(i + reach, count))
+        yield f"  cf.cond_br %c{i}, ^b{i + 1}(%m{i} : i64), ^b{target}(%n{i} : i64)"
     yield f"^b{count}(%r: i64):\n  return %r : i64\n}}"
+
+
+def scattered_blocks(count: int) -> Lines:
+    """A branch may go anywhere, so following one is a cache miss once the function is large."""
+    yield from blocks(count, reach=count)
 
 
 def uses(count: int) -> Lines:
@@ -161,6 +167,15 @@ def model_layers(count: int) -> Lines:
         update = graph.einsum("ik,kj->ij", [hidden, f"%w{i}_4"], product)
         x = graph.einsum("ij,ij->ij", [x, update], "arith.addf %a, %b")
     yield from graph.finish(x)
+
+
+def distinct_products(count: int) -> Lines:
+    """A chain of matrix products of different widths, so that no two share a kernel."""
+    graph = _Graph(x=(512, 256), **{f"w{i}": (256 + 8 * i, 264 + 8 * i) for i in range(count)})
+    value = "%x"
+    for i in range(count):
+        value = graph.einsum("ik,kj->ij", [value, f"%w{i}"], "arith.mulf %a, %b")
+    yield from graph.finish(value)
 
 
 def weights(mebibytes: int) -> Lines:

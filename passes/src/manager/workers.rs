@@ -1,8 +1,8 @@
 //! Working on isolated ops side by side, on several threads.
 //!
-//! A job sees its op either detached or copied into an `Ir` of its own, so never what is around it. Copying changes ids
-//! and the order of use lists, which a job might let show. So the amount of work alone decides whether to copy, and the
-//! number of threads only decides who runs the copies.
+//! A job sees its op either detached or copied into another `Ir`, so never what is around it. Copying changes ids and
+//! the order of use lists, which a job might let show. So the amount of work alone decides whether to copy, and which
+//! copies share an `Ir`. The number of threads only decides who works on them.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,14 +13,20 @@ use ptxir_core::{Diagnostic, InsertPoint, Ir, Op, Result};
 /// How much work, in ops, the jobs but the largest must be together to be worth copies and threads.
 const PARALLEL_OPS: usize = 4096;
 
-/// About how many ops are copied at a time.
-const BATCH_OPS: usize = 1 << 16;
+/// Small neighbours share an `Ir` until it holds this many ops, as an `Ir` for each costs more than the copying.
+const GROUP_OPS: usize = 512;
+
+/// How many groups each thread gets before their outcomes are copied back and freed.
+const GROUPS_PER_THREAD: usize = 64;
 
 /// Enough to recurse to the nesting limit in an unoptimised build.
 const WORKER_STACK_BYTES: usize = 16 << 20;
 
 /// The ops that take the place of a job's op, and its answer.
 type Replacement<T> = Result<(Vec<Op>, T)>;
+
+/// Neighbours whose copies share an `Ir`, each with its size.
+type Group<'a> = &'a [(Op, usize)];
 
 type SharedJob<'a, T> = &'a (dyn Fn(&mut Ir, Op) -> Replacement<T> + Sync);
 
@@ -56,20 +62,21 @@ pub(super) fn run_each<T: Send>(ir: &mut Ir, ops: &[(Op, usize)], mut job: Job<T
         return ops.iter().map(|&(op, _)| in_place(ir, op, &mut job)).collect();
     }
     let threads = ir.threads().or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let (mut rest, mut answers) = (ops, Vec::new());
-    while !rest.is_empty() {
-        let batch = next_batch(&mut rest, threads);
+    let mut answers = Vec::new();
+    for batch in groups(ops).chunks(threads.saturating_mul(GROUPS_PER_THREAD)) {
         let mut from_workers = match job {
             Job::Shared(job) if threads > 1 => on_workers(ir, batch, threads, job),
             _ => Vec::new(),
         }
         .into_iter();
-        for &(op, _) in batch {
-            let finished = from_workers.next().unwrap_or_else(|| on_copy(ir, op, &mut job));
-            finished.reports.into_iter().for_each(|report| ir.report(report));
-            answers.push(finished.answer?);
-            if let Some((own, replacements)) = finished.changed {
-                copy_back(ir, op, &own, &replacements);
+        for group in batch {
+            let (copies, outcomes) = from_workers.next().unwrap_or_else(|| on_copies(ir, group, &mut job));
+            for (&(op, _), outcome) in group.iter().zip(outcomes) {
+                outcome.reports.into_iter().for_each(|report| ir.report(report));
+                answers.push(outcome.answer?);
+                if let Some(replacements) = outcome.replacements {
+                    copy_back(ir, op, &copies, &replacements);
+                }
             }
         }
     }
@@ -83,13 +90,13 @@ fn is_worth_copying(ir: &Ir, ops: &[(Op, usize)]) -> bool {
     sizes().sum::<usize>() - sizes().max().unwrap_or(0) >= PARALLEL_OPS && ops.iter().all(|&(op, _)| is_free(op))
 }
 
-fn next_batch<'a>(rest: &mut &'a [(Op, usize)], threads: usize) -> &'a [(Op, usize)] {
-    let (mut count, mut total) = (0, 0);
-    while count < rest.len() && (total < BATCH_OPS || count < threads) {
-        total += rest[count].1;
-        count += 1;
-    }
-    rest.split_off(..count).expect("the count is within the list")
+fn groups(ops: &[(Op, usize)]) -> Vec<Group<'_>> {
+    let mut total = 0;
+    let fills_group = |&(_, size): &(Op, usize)| {
+        total = if total < GROUP_OPS { total + size } else { size };
+        total >= GROUP_OPS
+    };
+    ops.split_inclusive(fills_group).collect()
 }
 
 fn in_place<T>(ir: &mut Ir, op: Op, job: &mut Job<T>) -> Result<T> {
@@ -110,53 +117,66 @@ fn in_place<T>(ir: &mut Ir, op: Op, job: &mut Job<T>) -> Result<T> {
 }
 
 /// What became of an op's copy.
-struct Finished<T> {
+struct Outcome<T> {
     answer: Result<T>,
     /// What takes the op's place, unless that is the op as it was.
-    changed: Option<(Ir, Vec<Op>)>,
+    replacements: Option<Vec<Op>>,
     reports: Vec<Diagnostic>,
 }
 
-fn on_copy<T>(source: &Ir, op: Op, job: &mut Job<T>) -> Finished<T> {
-    let mut own = Ir::new(source.context().clone());
-    own.set_wants_remarks(source.wants_remarks());
-    own.set_threads(Some(NonZeroUsize::MIN));
-    let copy = own.import(source, op);
-    let (revision, outcome) = (own.revision(), job.run(&mut own, copy));
-    let reports = own.take_reports();
-    match outcome {
-        Ok((replacements, answer)) => {
-            let is_changed = own.revision() != revision || replacements != [copy];
-            Finished { answer: Ok(answer), changed: is_changed.then_some((own, replacements)), reports }
+/// The `Ir` of a group's copies, and their outcomes up to the first error.
+type Finished<T> = (Ir, Vec<Outcome<T>>);
+
+fn on_copies<T>(source: &Ir, group: Group, job: &mut Job<T>) -> Finished<T> {
+    let (mut copies, mut outcomes) = (Ir::new(source.context().clone()), Vec::new());
+    copies.set_wants_remarks(source.wants_remarks());
+    copies.set_threads(Some(NonZeroUsize::MIN));
+    for &(op, _) in group {
+        let copy = copies.import(source, op);
+        let (revision, done) = (copies.revision(), job.run(&mut copies, copy));
+        let reports = copies.take_reports();
+        match done {
+            Ok((replacements, answer)) => {
+                let is_changed = copies.revision() != revision || replacements != [copy];
+                outcomes.push(Outcome {
+                    answer: Ok(answer),
+                    replacements: is_changed.then_some(replacements),
+                    reports,
+                });
+            }
+            Err(error) => {
+                outcomes.push(Outcome { answer: Err(error), replacements: None, reports });
+                break;
+            }
         }
-        Err(error) => Finished { answer: Err(error), changed: None, reports },
     }
+    (copies, outcomes)
 }
 
-fn copy_back(ir: &mut Ir, op: Op, own: &Ir, replacements: &[Op]) {
+fn copy_back(ir: &mut Ir, op: Op, copies: &Ir, replacements: &[Op]) {
     for &replacement in replacements {
-        let copy = ir.import(own, replacement);
+        let copy = ir.import(copies, replacement);
         ir.move_op(copy, InsertPoint::Before(op));
     }
     ir.erase_op(op);
 }
 
 /// This thread works too, so the work is done even if no other can start.
-fn on_workers<T: Send>(ir: &Ir, ops: &[(Op, usize)], threads: usize, job: SharedJob<T>) -> Vec<Finished<T>> {
+fn on_workers<T: Send>(ir: &Ir, groups: &[Group], threads: usize, job: SharedJob<T>) -> Vec<Finished<T>> {
     let next = AtomicUsize::new(0);
     let work = || {
         let mut done = Vec::new();
         while let index = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(&(op, _)) = ops.get(index)
+            && let Some(group) = groups.get(index)
         {
-            done.push((index, on_copy(ir, op, &mut Job::Shared(job))));
+            done.push((index, on_copies(ir, group, &mut Job::Shared(job))));
         }
         done
     };
-    let mut in_order: Vec<_> = ops.iter().map(|_| None).collect();
+    let mut in_order: Vec<_> = groups.iter().map(|_| None).collect();
     thread::scope(|scope| {
         let start = |_| thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, work).ok();
-        let workers: Vec<_> = (1..threads.min(ops.len())).map_while(start).collect();
+        let workers: Vec<_> = (1..threads.min(groups.len())).map_while(start).collect();
         let mut done = work();
         for worker in workers {
             done.append(&mut worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -165,5 +185,5 @@ fn on_workers<T: Send>(ir: &Ir, ops: &[(Op, usize)], threads: usize, job: Shared
             in_order[index] = Some(finished);
         }
     });
-    in_order.into_iter().map(|finished| finished.expect("every op was taken by a thread")).collect()
+    in_order.into_iter().map(|finished| finished.expect("every group was taken by a thread")).collect()
 }
