@@ -25,7 +25,7 @@ mod syntax;
 mod write;
 
 pub use directive::{Directive, INDEX_LIST};
-pub use load::{LoadError, load};
+pub use load::{LoadError, load, read_source};
 use ptxir_core::Registry;
 pub use read::{
     Argument, OpParser, Operand, Operands, ParseOptions, ParsedArguments, Types, parse, parse_attr, parse_type,

@@ -1,4 +1,7 @@
-//! From text to a verified module in one call.
+//! From a file to text, and from text to a verified module in one call.
+
+use std::io::Read;
+use std::path::Path;
 
 use ptxir_core::{Context, Ir, Op};
 
@@ -30,4 +33,39 @@ pub fn load(context: &Context, name: &str, text: &str) -> Result<(Ir, Op), LoadE
         Ok(module) => Ok((ir, module)),
         Err(error) => Err(LoadError(render(&ir, &error, &[(name, text)]).trim_end().to_owned())),
     }
+}
+
+/// A file's name for messages, and its text without a byte-order mark. `-` is standard input. For the tools.
+#[doc(hidden)]
+pub fn read_source(path: &Path) -> Result<(String, String), LoadError> {
+    let (name, bytes) = if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        ("<stdin>".to_owned(), std::io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (path.display().to_string(), std::fs::read(path))
+    };
+    let bytes = bytes.map_err(|cause| LoadError(format!("error: cannot read '{name}': {cause}")))?;
+    if let Some(advice) = bytecode_advice(&bytes) {
+        return Err(LoadError(format!("{name}:1:1: error: {advice}")));
+    }
+    let mut text = String::from_utf8(bytes).map_err(|fault| {
+        let lines = fault.as_bytes()[..fault.utf8_error().valid_up_to()].split(|&byte| byte == b'\n');
+        let (line, column) = lines.fold((0, 0), |(count, _), line| (count + 1, line.len() + 1));
+        LoadError(format!("{name}:{line}:{column}: error: this byte is not valid UTF-8; save the file as UTF-8"))
+    })?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok((name, text))
+}
+
+/// What the file is and how to convert it, if it is MLIR bytecode.
+fn bytecode_advice(bytes: &[u8]) -> Option<&'static str> {
+    let header = bytes[..bytes.len().min(64)].strip_prefix(b"ML\xEFR")?;
+    Some(if header.windows(9).any(|word| word == b"StableHLO") {
+        "this is StableHLO in MLIR bytecode; export it as text, \
+         and convert that to linalg with `iree-opt --iree-stablehlo-input-transformation-pipeline`"
+    } else {
+        "this is MLIR bytecode, and only text is read; convert it with `mlir-opt FILE -o FILE.mlir`"
+    })
 }

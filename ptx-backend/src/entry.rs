@@ -5,10 +5,10 @@ use ptxir_core::constraints::AttrClass;
 use ptxir_core::{Diagnostic, Ir, Op, Result, Visibility};
 use ptxir_dialects::arith::FastMath;
 use ptxir_dialects::func::{Call, Func};
-use ptxir_dialects::ptx::Arch;
+use ptxir_dialects::ptx::{Arch, Entry};
 use ptxir_passes::{Pass, pass};
 
-use crate::common::functions::hosts;
+use crate::common::functions::{hosts, kernels};
 
 pass! {
     /// Leaves one function public, so that the others go once they are inlined.
@@ -31,7 +31,9 @@ impl Pass for SelectEntry {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
         let hosts = hosts(ir, module);
         if hosts.is_empty() && self.name.is_none() {
-            return Ok(());
+            let has_kernels = !kernels(ir, module).is_empty() || ir.children(module).any(|op| ir.is::<Entry>(op));
+            let nothing = || Diagnostic::error(ir.location(module), "there is no function with a body to compile");
+            return has_kernels.then_some(()).ok_or_else(nothing);
         }
         let wanted = self.name.as_deref().unwrap_or("main");
         let public: Vec<Func> =

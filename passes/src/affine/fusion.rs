@@ -117,9 +117,9 @@ impl AffineLoopFusion {
         for (distance, footprint) in earlier.iter().enumerate() {
             let accesses = [&footprint.accesses[..], &last.accesses];
             let Some(first) = ir.cast::<For>(footprint.op).filter(|_| self.is_wanted(accesses)) else { continue };
-            let verdicts = earlier[visited..=distance].iter().map(|op| prerequisites.visit(ir, dependences, op));
+            earlier[visited..distance].iter().for_each(|between| _ = prerequisites.visit(ir, dependences, between));
             let plan = || Fusion::plan(ir, dependences, [first, second], accesses, self.maximal).map_err(Rc::new);
-            match verdicts.fold(Ok(()), |_, verdict| verdict).and_then(|()| plan()) {
+            match prerequisites.visit(ir, dependences, footprint).and_then(|()| plan()) {
                 Ok(fusion) => {
                     remark!(ir, second, "fused with {}", describe(ir, first.op()));
                     let postponed = dependents(ir, dependences, footprint, earlier[..distance].iter().rev().copied());

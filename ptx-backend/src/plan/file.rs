@@ -31,9 +31,8 @@ impl FileError {
     }
 }
 
-/// Reads UTF-8 text, less its byte-order mark. For the tools.
-#[doc(hidden)]
-pub fn read_text(path: &Path) -> Result<String, FileError> {
+/// Reads UTF-8 text, less its byte-order mark.
+pub(super) fn read_text(path: &Path) -> Result<String, FileError> {
     let mut text = fs::read_to_string(path).map_err(|error| FileError::new(path, error))?;
     text.drain(..text.len() - strip_byte_order_mark(&text).len());
     Ok(text)
@@ -58,6 +57,18 @@ pub(super) fn is_stream(path: &Path) -> bool {
     path == Path::new("-") || names_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
+/// The file that a write to `path` replaces or makes: the one behind a symbolic link, not the link.
+fn resolve(path: &Path) -> PathBuf {
+    let in_folder = || Some(fs::canonicalize(Path::new(".").join(path.parent()?)).ok()?.join(path.file_name()?));
+    fs::canonicalize(path).ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
+}
+
+/// Whether a write to `output` would replace the file that `other` names, which need not exist yet. For the tools.
+#[doc(hidden)]
+pub fn replaces(output: &Path, other: &Path) -> bool {
+    !is_stream(output) && !is_stream(other) && resolve(output) == resolve(other)
+}
+
 /// New contents for a file, written in full but not yet in its place. Dropping them leaves no trace.
 pub(super) struct Staged<'a> {
     path: &'a Path,
@@ -75,8 +86,7 @@ impl<'a> Staged<'a> {
         } else if is_stream(path) {
             File::options().append(true).open(path).and_then(|file| fill(file, contents)).map(|()| None)
         } else {
-            // Replace the file behind a symbolic link, not the link.
-            let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+            let target = resolve(path);
             sibling_of(&target).and_then(|file| fill(file.as_file(), contents).map(|()| Some((file, target))))
         };
         Ok(Self { path, rename: rename.map_err(|error| FileError::new(path, error))? })

@@ -25,7 +25,7 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 pub use elements::Element;
-pub use file::{FileError, read_text, write_file};
+pub use file::{FileError, replaces, write_file};
 pub use program::Program;
 pub use step::{Operator, Size, Step};
 pub use tensor::{DType, Tensor, TensorType, Tensors, read_tensors, write_tensors};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::file::{Staged, is_stream};
-use super::{Buffer, FileError, Plan, PlanError, Tensor, TensorType, Tensors, read_tensors, read_text, write_tensors};
+use super::file::{Staged, is_stream, read_text, replaces};
+use super::{Buffer, FileError, Plan, PlanError, Tensor, TensorType, Tensors, read_tensors, write_tensors};
 
 /// PTX with all that is needed to run it.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,12 +55,12 @@ impl Program {
     ///
     /// No file is replaced until all are written in full. `-` is standard output.
     pub fn save(&self, ptx_path: &Path, plan_path: &Path) -> Result<(), FileError> {
-        if ptx_path == plan_path && !is_stream(plan_path) {
-            return Err(FileError::new(plan_path, "the PTX and the plan cannot share a file"));
-        }
         let weights = self.weights().map_err(|error| FileError::new(plan_path, error))?;
         let weights_name = (!weights.is_empty()).then(|| weights_name(plan_path)).transpose()?;
         let weights_path = weights_name.as_ref().map(|name| plan_path.with_file_name(name));
+        if [plan_path].into_iter().chain(weights_path.as_deref()).any(|path| replaces(path, ptx_path)) {
+            return Err(FileError::new(ptx_path, "the PTX cannot share a file with the plan or the weights"));
+        }
         let json = Plan { weights: weights_name, ..self.plan.clone() }.to_json();
 
         let mut staged = Vec::new();

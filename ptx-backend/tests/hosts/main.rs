@@ -7,4 +7,5 @@ mod nests;
 mod plans;
 mod programs;
 mod random;
+mod stages;
 mod version1;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches};
+use ptxir_backend::plan::FileError;
 use ptxir_core::{Context, Registry};
 use ptxir_passes::{DeclaredPass, PassManager, PassRegistry, PipelineError};
 
@@ -46,6 +47,9 @@ pub(crate) fn run(
     if options.watching.dump_pass_pipeline {
         let pipelines = [Some(pipeline.to_string()), options.compiling.pipeline().map(|rest| rest.to_string())];
         pipelines.iter().flatten().for_each(|text| output::log(&format!("{text}\n")));
+    }
+    if let Some(path) = options.output_over_input() {
+        return Err(Error::Write(FileError::new(path, "it is the input, which only MLIR may replace")));
     }
     ptxir_parser::register(&mut dialects);
     let source = Source::read(&options.input)?;

@@ -3,6 +3,7 @@
 use std::io;
 
 use ptxir_backend::plan::FileError;
+use ptxir_parser::LoadError;
 
 /// Displays as the whole message.
 #[derive(Debug, thiserror::Error)]
@@ -11,10 +12,8 @@ pub(crate) enum Error {
     Usage(#[from] clap::Error),
     #[error("error: {message}\n{excerpt}")]
     Pipeline { message: String, excerpt: String },
-    #[error("error: cannot read '{name}': {cause}")]
-    Read { name: String, cause: io::Error },
-    #[error("{name}:{line}:{column}: error: {message}")]
-    NotText { name: String, line: usize, column: usize, message: &'static str },
+    #[error(transparent)]
+    Read(#[from] LoadError),
     #[error("error: cannot write '{}': {}", .0.path.display(), .0.cause)]
     Write(FileError),
     #[error("error: {0}")]

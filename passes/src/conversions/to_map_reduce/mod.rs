@@ -10,7 +10,7 @@ mod scalars;
 mod sizes;
 mod structured;
 
-use ptxir_core::{Block, Builder, DYNAMIC, Ir, Op, OpState, Result, Trait, Type, Use, Value, View};
+use ptxir_core::{Block, Builder, DYNAMIC, Ir, Op, OpState, Result, Trait, Type, Use, Value, View, Visibility};
 use ptxir_dialects::arith::{self, Constant};
 use ptxir_dialects::func::{Call, Func};
 use ptxir_dialects::linalg::Structured;
@@ -35,6 +35,10 @@ impl Pass for ConvertToMapReduce {
         let blocks: Vec<Block> = ir.blocks(Func::unchecked(func).body(ir)).collect();
         // Scalar code among loops or memrefs belongs to those.
         let is_plain = matches!(blocks[..], [only] if values(ir, only).all(|value| is_readable(ir, ir.ty(value))));
+        // So does a function without tensors, unless it is a whole program with results.
+        let has_results = !Func::unchecked(func).signature(ir).1.is_empty();
+        let is_program = has_results && ir.visibility(func) == Visibility::Public;
+        let is_plain = is_plain && (is_program || values(ir, blocks[0]).any(|value| ir.ty(value).is_tensor(ir)));
         for block in blocks {
             let is_dynamic = is_plain && values(ir, block).any(|value| shape(ir, value).contains(&DYNAMIC));
             if is_dynamic && is_converted(ir, block) {

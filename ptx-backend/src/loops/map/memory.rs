@@ -98,7 +98,7 @@ pub(super) enum Pointer {
 
 impl Arena {
     pub(super) fn ty(ir: &Ir, mebibytes: usize) -> Type {
-        ir.memref_type(&[(mebibytes.clamp(1, 1 << 20) as i64) << 17], Type::I64, None)
+        ir.memref_type(&[(mebibytes as i64) << 17], Type::I64, None)
     }
 
     fn bytes(self, ir: &Ir) -> i64 {
@@ -134,7 +134,9 @@ impl Arena {
         let free = SubI::emit(b, heap, stack);
         let fits = CmpI::emit(b, bytes, free, IntPredicate::Ule);
         let limit = self.bytes(b) >> 20;
-        cf::Assert::build(b, fits, &format!("the calls and allocations of one thread take more than {limit} MiB"));
+        let message =
+            format!("the calls and allocations of one thread take more than {limit} MiB, map-loops' arena-mib");
+        cf::Assert::build(b, fits, &message);
         let is_stack = matches!(end, Pointer::Stack);
         let moved = if is_stack { AddI::emit(b, stack, bytes) } else { SubI::emit(b, heap, bytes) };
         self.set(b, end, moved);

@@ -8,7 +8,7 @@ mod memory;
 mod one_thread;
 
 use ptxir_core::builtin::Module;
-use ptxir_core::{Block, Builder, Ir, Mapping, Op, Result, SymbolTable, Value, View};
+use ptxir_core::{Block, Builder, Ir, Mapping, Op, Result, SymbolTable, Value, View, ensure};
 use ptxir_dialects::func::Call;
 use ptxir_dialects::memref::{self, Alloc};
 use ptxir_dialects::{affine, cf, ptx, scf};
@@ -42,6 +42,7 @@ const LONGEST_REPEATED: usize = 64;
 
 impl Pass for MapLoops {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
+        ensure!(ir, module, (1..=1 << 20).contains(&self.arena_mib), "needs an 'arena-mib' from 1 to 1048576");
         let Some(host) = unmapped_host(ir, module) else { return Ok(()) };
         let entry = ir.only_block(host.body(ir)).ok_or_else(|| ir.error(host, "must have one block"))?;
         let mut kernels =

@@ -50,7 +50,7 @@ fn files_as_people_save_them_read_the_same() {
 fn other_formats_are_named() {
     assert_refused(b"ML\xEFR\x0dMLIR22", &[], "<stdin>:1:1: error: this is MLIR bytecode");
     assert_refused(b"ML\xEFR\x0dStableHLO_v1.9.0", &[], "this is StableHLO");
-    assert_refused(b"\xFF\xFEm\0o\0", &[], "UTF-16");
+    assert_refused(b"\xFF\xFEm\0o\0", &[], "save the file as UTF-8");
     assert_refused(b"// ok\n// gr\xF6sse\n", &[], "<stdin>:2:6: error: this byte is not valid UTF-8");
     assert_refused("%0 = stablehlo.iota dim = 0 : tensor<4xi32>", &[], "this is StableHLO");
     assert_refused("%0 = \"stablehlo.iota\"() : () -> tensor<4xi32>", &[], "this is StableHLO");
@@ -62,6 +62,27 @@ fn a_flag_without_effect_is_refused() {
     assert_refused(GOOD, &["--arch=sm_90a"], "'--arch' needs '--emit=ptx'");
     assert_refused(GOOD, &["--emit=mlir", "--tile=64,64"], "'--tile' needs '--emit=ptx'");
     assert_refused(GOOD, &["--check-each", "--entry=absent"], "absent");
+}
+
+#[test]
+fn an_input_without_functions_does_not_compile() {
+    for text in ["", "func.func private @declared()", "module { module { func.func @main() { return } } }"] {
+        assert_refused(text, &["--emit=ptx"], "there is no function with a body to compile");
+    }
+}
+
+#[test]
+fn no_output_replaces_the_input_or_another_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| format!("{}/{name}", folder.path().display());
+    let (source, out) = (path("in.mlir"), path("out"));
+    fs::create_dir(path("sub")).unwrap();
+    fs::write(&source, GOOD).unwrap();
+    assert_refused("", &[&source, "--emit=ptx", "-o", &out, "--plan", &path("sub/../out")], "cannot share a file");
+    assert_refused("", &[&source, "--emit=ptx", "-o", &out, "--plan", &path("sub/../in.mlir")], "it is the input");
+    assert_refused("", &[&source, "--emit=dot", "-o", &source], "it is the input");
+    assert_eq!((fs::read_to_string(&source).unwrap(), fs::exists(&out).unwrap()), (GOOD.to_owned(), false));
+    assert_eq!(run("", &[&source, "-o", &source]).status, 0);
 }
 
 #[test]

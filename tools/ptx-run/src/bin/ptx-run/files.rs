@@ -1,9 +1,9 @@
 //! The files that the command line names.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use ptxir_backend::plan::{Buffer, FileError, Tensors, read_tensors, read_text, write_file, write_tensors};
+use ptxir_backend::plan::{Buffer, FileError, Tensors, read_tensors, replaces, write_file, write_tensors};
 
 use crate::options::Options;
 use crate::{Failure, failure, npy};
@@ -62,24 +62,14 @@ impl<'a> TensorFiles<'a> {
 
 /// Refuses an output that has no folder to go to, or would replace a file of the program.
 pub(crate) fn check_output(output: &Path, options: &Options) -> Result<(), Failure> {
-    let is_output = |file| same_file::is_same_file(file, output).unwrap_or(false);
     let problem = match output.parent() {
         Some(folder) if folder != "" && !folder.is_dir() => "no such folder",
-        _ if output.is_file() && options.plan.iter().chain([&options.file]).any(is_output) => {
+        _ if options.plan.iter().chain([&options.file]).any(|file| replaces(output, file)) => {
             "the results would replace the program"
         }
         _ => return Ok(()),
     };
     Err(failure(FileError::new(output, problem)))
-}
-
-/// The name of an MLIR file for messages, and its text. `-` is standard input.
-pub(crate) fn read_mlir(file: &Path) -> Result<(String, String), Failure> {
-    let (name, text) = match file == "-" {
-        true => ("<stdin>".into(), io::read_to_string(io::stdin()).map_err(|error| FileError::new(file, error))),
-        false => (file.to_string_lossy(), read_text(file)),
-    };
-    Ok((name.into_owned(), text.map_err(failure)?))
 }
 
 pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {

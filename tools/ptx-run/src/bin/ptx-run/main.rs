@@ -73,7 +73,7 @@ fn interpret(options: &Options) -> Result<(), Failure> {
     if options.stats || options.time.is_some() {
         return Err(failure("--stats needs --device=sim, and --time needs --device=cuda"));
     }
-    let (name, text) = files::read_mlir(file)?;
+    let (name, text) = ptxir_parser::read_source(file)?;
     let function = Interpreted::load(&name, &text, options.entry.as_deref())?;
     let function = function.with_step_limit(options.step_limit);
     if options.inputs.is_empty() {
@@ -118,7 +118,7 @@ fn run_on_files(
     print(&format!("as expected: {}\n", names.join(", ")), options)
 }
 
-fn load(options: &Options, default_arch: Arch) -> Result<Program, Failure> {
+fn load(options: &Options, default_arch: Option<Arch>) -> Result<Program, Failure> {
     let file = &options.file;
     match &options.plan {
         Some(plan) => Program::load(file, plan).map_err(failure),
@@ -126,9 +126,9 @@ fn load(options: &Options, default_arch: Arch) -> Result<Program, Failure> {
             Err(failure(format_args!("{}: PTX needs its launch plan; give it with --plan", file.display())))
         }
         None => {
-            let (name, text) = files::read_mlir(file)?;
+            let (name, text) = ptxir_parser::read_source(file)?;
             let mut compiling = CompileOptions::default();
-            compiling.arch = options.arch.or(Some(default_arch));
+            compiling.arch = options.arch.or(default_arch);
             (compiling.entry, compiling.fast_math) = (options.entry.clone(), options.fast_math);
             compiling.schedule.tf32 = options.tf32;
             Ok(ptxir_backend::compile(&name, &text, &compiling)?)

@@ -21,7 +21,7 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) device: Option<DeviceKind>,
 
-    /// The target to compile MLIR for [default: the GPU's, or sm_80 on the simulator]
+    /// The target to compile MLIR for [default: the GPU's; on the simulator the module's, or sm_80]
     #[arg(long, conflicts_with = "plan")]
     pub(crate) arch: Option<ptxir_backend::Arch>,
 

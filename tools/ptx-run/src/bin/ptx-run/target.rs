@@ -48,10 +48,11 @@ impl Target {
         }
     }
 
-    pub(crate) fn arch(&self) -> Arch {
+    /// `None` if it runs the code of any target.
+    pub(crate) fn arch(&self) -> Option<Arch> {
         match self {
-            Self::Simulator(_) => Arch::default(),
-            Self::Gpu(gpu) => gpu.arch(),
+            Self::Simulator(_) => None,
+            Self::Gpu(gpu) => Some(gpu.arch()),
         }
     }
 }
