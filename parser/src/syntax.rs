@@ -10,6 +10,7 @@ type PrintFn = dyn Fn(Op, &Ir, &mut OpPrinter) + Send + Sync;
 pub struct Syntax {
     pub(crate) parse: fn(&mut OpParser, &mut OpState) -> Result<()>,
     pub(crate) print: Box<PrintFn>,
+    pub(crate) suits: fn(Op, &Ir) -> bool,
 }
 
 impl Syntax {
@@ -19,7 +20,13 @@ impl Syntax {
         parse: fn(&mut OpParser, &mut OpState) -> Result<()>,
         print: fn(V, &Ir, &mut OpPrinter),
     ) -> Self {
-        Self { parse, print: Box::new(move |op, ir, printer| print(V::unchecked(op), ir, printer)) }
+        Self { parse, print: Box::new(move |op, ir, printer| print(V::unchecked(op), ir, printer)), suits: |_, _| true }
+    }
+
+    /// Keeps the form for the ops that pass `suits`. Others, of which it would lose something, print in generic form.
+    #[must_use]
+    pub fn only_if(self, suits: fn(Op, &Ir) -> bool) -> Self {
+        Self { suits, ..self }
     }
 }
 

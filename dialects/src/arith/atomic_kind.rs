@@ -1,8 +1,8 @@
 //! The named ways to combine two values.
 
-use ptxir_core::{Builder, Context, Type, Value, enum_attr};
+use ptxir_core::{Attr, Builder, Context, Type, Value, enum_attr};
 
-use crate::arith::{self, Scalar};
+use crate::arith;
 
 enum_attr! {
     /// How an atomic update or a parallel reduction combines two values.
@@ -48,11 +48,29 @@ impl AtomicKind {
         emit(b, old, new)
     }
 
-    /// Makes the constant that a reduction starts from, if there is one that a [`Scalar`] can hold.
-    pub fn identity(self, b: &mut Builder, ty: Type) -> Option<Value> {
-        let zero =
-            Scalar::zero(b, ty).filter(|_| self.accepts(b, ty) && (ty.is_float(b) || ty.is_signless_integer(b)))?;
-        let neutral = self.neutral(zero)?.to_attr(b, ty)?;
-        Some(arith::Constant::emit(b, neutral))
+    /// The constant that a reduction starts from, if the type holds one. That of `AddF` is 0.0, as in MLIR.
+    pub fn identity(self, ctx: &Context, ty: Type) -> Option<Attr> {
+        use AtomicKind::*;
+        let float = |value: f64| {
+            let kind = ty.float_kind(ctx)?;
+            let is_exact = kind.widen(kind.nearest(value)?).is_none_or(|held| held == value || value.is_nan());
+            is_exact.then(|| ctx.float_attr(ty, value))
+        };
+        let width = ty.bit_width(ctx).filter(|_| ty == Type::INDEX || ty.is_signless_integer(ctx));
+        let int = |value| width.map(|_| ctx.int_attr(ty, value));
+        let lowest = || width.filter(|width| (1..=64).contains(width)).map(|width| i64::MIN >> (64 - width));
+        match self {
+            Assign => None,
+            AddF => float(0.0),
+            MulF => float(1.0),
+            MaximumF => float(f64::NEG_INFINITY),
+            MinimumF => float(f64::INFINITY),
+            MaxNumF | MinNumF => float(f64::NAN),
+            AddI | OrI | XOrI | MaxU => int(0),
+            MulI => int(1),
+            AndI | MinU => int(-1),
+            MaxS => int(lowest()?),
+            MinS => int(!lowest()?),
+        }
     }
 }

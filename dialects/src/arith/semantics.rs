@@ -51,7 +51,7 @@ impl AtomicKind {
     }
 
     /// The number that changes no other, of the type that has this zero.
-    pub(super) fn neutral(self, zero: Scalar) -> Option<Scalar> {
+    fn neutral(self, zero: Scalar) -> Option<Scalar> {
         Some(match self {
             Self::Assign => return None,
             Self::AddF | Self::AddI | Self::OrI | Self::XOrI | Self::MaxU => zero,

@@ -7,6 +7,7 @@ mod attributes;
 mod body;
 mod bounds;
 mod composite;
+mod implied;
 mod named;
 mod ops;
 mod packing;

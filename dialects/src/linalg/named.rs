@@ -7,11 +7,12 @@ use ptxir_core::affine::{AffineExpr, AffineMap};
 use ptxir_core::constraints::*;
 use ptxir_core::definition::OpDef;
 use ptxir_core::interfaces::{Effects, Verify};
-use ptxir_core::{Attr, AttrKind, Declared, Ir, Registry, Type, Value, attr_class, op};
+use ptxir_core::{Attr, AttrKind, Declared, Ir, Op, Registry, Type, Value, attr_class, op};
 use ptxir_parser::Syntax;
 
+use super::implied::has_implied_body;
 use super::structured::{Kind, buffer_effects};
-use super::table::{Properties, ROWS, Row};
+use super::table::{Formula, Properties, ROWS, Row};
 use super::{ElementwiseKind, TypeFn, syntax, verify};
 use crate::shaped::shape_of;
 
@@ -70,7 +71,7 @@ pub(super) fn register(registry: &mut Registry) {
     for (row, def) in ROWS.iter().zip(&*DEFINITIONS) {
         let interfaces: [Box<dyn Any + Send + Sync>; _] = [
             Box::new(Kind::Named(row)),
-            Box::new(Syntax::new(syntax::named::parse, syntax::named::print)),
+            Box::new(Syntax::new(syntax::named::parse, syntax::named::print).only_if(has_implied_body)),
             Box::new(Verify::new(verify::structured)),
             Box::new(Effects(buffer_effects)),
             Box::new(super::semantics::structured()),
@@ -91,6 +92,12 @@ impl Row {
 
     pub(super) fn takes_cast(&self) -> bool {
         matches!(self.properties, Properties::Cast | Properties::Product | Properties::Contraction)
+    }
+
+    /// The formula, with the function that the op names if the row leaves it open.
+    pub(super) fn formula_of(&self, ir: &Ir, op: Op) -> Formula {
+        let function = ir.attr(op, "kind").filter(|_| self.formula == Formula::ApplyKind);
+        function.and_then(|kind| ElementwiseKind::read(ir, kind)).map_or(self.formula, Formula::Apply)
     }
 
     /// The maps that the subscripts spell, or identities if there are none, for an op with these operands and attributes.

@@ -5,6 +5,7 @@ use ptxir_core::interfaces::{Effects, Folded};
 use ptxir_core::{Ir, Type, type_class};
 use ptxir_parser::{ResultNames, Syntax};
 
+use super::implied::has_implied_body;
 use super::structured::{Kind, buffer_effects};
 use super::syntax::{argument_names, generic, short};
 use super::{IteratorType, Structured, verify};
@@ -53,14 +54,22 @@ declare! {
         Transpose = "linalg.transpose" {
             operands: { input: TensorOrMemRef, init: TensorOrMemRef },
             attributes: { permutation: DenseI64Array },
-            implements: [Kind::Transpose, Syntax::new(short::parse, short::print), ResultNames::fixed(&["transposed"])],
+            implements: [
+                Kind::Transpose,
+                Syntax::new(short::parse, short::print).only_if(has_implied_body),
+                ResultNames::fixed(&["transposed"]),
+            ],
         }
 
         /// Repeats the input along the `dimensions` of the result that it lacks.
         Broadcast = "linalg.broadcast" {
             operands: { input: TensorOrMemRef, init: TensorOrMemRef },
             attributes: { dimensions: DenseI64Array },
-            implements: [Kind::Broadcast, Syntax::new(short::parse, short::print), ResultNames::fixed(&["broadcasted"])],
+            implements: [
+                Kind::Broadcast,
+                Syntax::new(short::parse, short::print).only_if(has_implied_body),
+                ResultNames::fixed(&["broadcasted"]),
+            ],
         }
     }
 

@@ -1,13 +1,12 @@
 //! Verifies structured ops: first what each kind needs for its maps to exist, then what holds for them all.
 
 use ptxir_core::affine::AffineMap;
-use ptxir_core::constraints::AttrClass;
 use ptxir_core::{Attr, Ir, Op, Result, Value, View, ensure};
 
 use super::named::MEMOIZED_MAPS;
 use super::structured::Kind;
 use super::table::{Formula, Properties, Row};
-use super::{Broadcast, ElementwiseKind, Index, Reduce, Structured, Transpose, Yield, bounds};
+use super::{Broadcast, Index, Reduce, Structured, Transpose, Yield, bounds};
 use crate::shaped::{are_distinct_dims, describe_shape, element_of, shape_of};
 
 pub(super) fn structured(op: Structured, ir: &Ir) -> Result<()> {
@@ -82,8 +81,7 @@ fn broadcast(op: Broadcast, ir: &Ir) -> Result<()> {
 }
 
 fn named(op: Structured, ir: &Ir, row: &Row) -> Result<()> {
-    let function = ir.attr(op, "kind").filter(|_| row.formula == Formula::ApplyKind);
-    let formula = function.and_then(|kind| ElementwiseKind::read(ir, kind)).map_or(row.formula, Formula::Apply);
+    let formula = row.formula_of(ir, op.op());
     let counts = [op.inputs(ir).len(), op.outputs(ir).len()];
     ensure!(ir, op, counts == [formula.inputs(), 1], "takes {} inputs and one output", formula.inputs());
     if row.properties == Properties::Windowed {

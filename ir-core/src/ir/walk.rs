@@ -69,11 +69,15 @@ impl Ir {
 
     /// The op and every op inside it, each after the ops it holds.
     pub fn post_order(&self, root: impl View) -> Vec<Op> {
-        self.post_order_pruned(root.op(), &mut enter_all)
+        self.list_post_order(root.op(), &mut enter_all)
     }
 
     /// Like [`post_order`](Self::post_order), but it enters only the root and the ops that pass `enter`.
-    pub fn post_order_pruned(&self, root: Op, enter: &mut dyn FnMut(Op) -> bool) -> Vec<Op> {
+    pub fn post_order_pruned(&self, root: impl View, mut enter: impl FnMut(Op) -> bool) -> Vec<Op> {
+        self.list_post_order(root.op(), &mut enter)
+    }
+
+    fn list_post_order(&self, root: Op, enter: &mut dyn FnMut(Op) -> bool) -> Vec<Op> {
         let (mut order, mut open) = (Vec::new(), Vec::new());
         for op in self.walk_pruned(root, enter) {
             let parent = self.parent_op(op);

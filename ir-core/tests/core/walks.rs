@@ -38,10 +38,10 @@ fn walks_from_any_op_agree_with_recursion() {
         let top = random_tree(&mut ir, &mut fastrand::Rng::with_seed(seed), 3);
         for root in ir.walk(top) {
             assert_eq!(ir.children(root).collect::<Vec<_>>(), naive_children(&ir, root), "seed {seed}");
-            for mut enter in [(|_| true) as fn(Op) -> bool, |op| op.index() % 2 == 0] {
+            for enter in [(|_| true) as fn(Op) -> bool, |op| op.index() % 2 == 0] {
                 let mut orders = Default::default();
                 naive_orders(&ir, root, true, enter, &mut orders);
-                let found = [ir.walk_pruned(root, enter).collect(), ir.post_order_pruned(root, &mut enter)];
+                let found = [ir.walk_pruned(root, enter).collect(), ir.post_order_pruned(root, enter)];
                 assert_eq!(found, orders, "seed {seed}");
             }
         }

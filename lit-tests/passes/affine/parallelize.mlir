@@ -1,5 +1,6 @@
 // RUN: ptx-opt %s --affine-parallelize=parallel-reductions | FileCheck %s
 // RUN: ptx-opt %s --affine-parallelize=max-nested=1 --remarks -o /dev/null 2>&1 | FileCheck %s --check-prefix=WHY
+// RUN: ptx-opt %s --affine-parallelize=parallel-reductions --lower-affine | FileCheck %s --check-prefix=LOWERED
 
 // CHECK-LABEL: @row_sums
 // CHECK: affine.parallel (%[[I:.*]]) = (0) to (8)
@@ -77,6 +78,8 @@ func.func @doubling(%cell: memref<i32>) {
 // CHECK-LABEL: @wide_product
 // CHECK: arith.constant 1.0{{.*}} : f128
 // CHECK: reduce ("mulf")
+// LOWERED-LABEL: @wide_product
+// LOWERED: scf.reduce
 func.func @wide_product(%A: memref<8xf128>, %start: f128) -> f128 {
   %r = affine.for %i = 0 to 8 iter_args(%product = %start) -> f128 {
     %v = affine.load %A[%i] : memref<8xf128>

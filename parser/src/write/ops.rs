@@ -27,6 +27,7 @@ impl<'a> OpPrinter<'a> {
         self.result_names(op);
         match (ir.interface::<Syntax>(op), def.format) {
             _ if self.options.generic => self.generic_form(op),
+            (Some(syntax), _) if !(syntax.suits)(op, ir) => self.generic_form(op),
             (Some(syntax), _) => (syntax.print)(op, ir, self.op_name(def.name)),
             (None, Some(format)) => self.op_name(def.name).formatted(op, format),
             (None, None) => self.generic_form(op),

@@ -158,7 +158,9 @@ fn lower_parallel(op: affine::Parallel, rw: &mut Rewriter) -> Result<()> {
         rw.add_argument(block, Type::INDEX, location);
     }
     let reductions: Vec<_> = op.reduction_kinds(rw).zip(rw.types(op.results(rw))).collect();
-    let inits: Option<Vec<Value>> = reductions.iter().map(|&(kind, ty)| kind.identity(rw, ty)).collect();
+    let start =
+        |&(kind, ty): &(arith::AtomicKind, Type)| kind.identity(rw, ty).map(|attr| arith::Constant::emit(rw, attr));
+    let inits: Option<Vec<Value>> = reductions.iter().map(start).collect();
     let inits = inits.ok_or_else(|| rw.error(op, "has a reduction without a value to start from"))?;
 
     let end = rw.last_op(block).expect("a verified block has a terminator");

@@ -165,7 +165,7 @@ impl<'a> Round<'a> {
             ir.walk_pruned(root, |op| !is_unit(ir, op)).for_each(list);
             self.pending.reverse();
         } else {
-            ir.post_order_pruned(root, &mut |op| !is_unit(ir, op)).into_iter().for_each(list);
+            ir.post_order_pruned(root, |op| !is_unit(ir, op)).into_iter().for_each(list);
         }
         (constants, units)
     }

@@ -28,29 +28,16 @@ pub(crate) fn folding_into(ir: &Ir, op: Op, position: usize) -> Option<AtomicKin
 
 /// The value that leaves every other unchanged, for a type that [`has_identities`].
 pub(crate) fn identity(ir: &Ir, kind: AtomicKind, ty: Type) -> Attr {
-    use AtomicKind::*;
-    let lowest = || i64::MIN >> (64 - ty.bit_width(ir).unwrap_or(64));
     match kind {
         // 0.0 would lose the sign of a sum of negative zeros.
-        AddF => ir.float_attr(ty, -0.0),
-        MulF => ir.float_attr(ty, 1.0),
-        MaximumF => ir.float_attr(ty, f64::NEG_INFINITY),
-        MinimumF => ir.float_attr(ty, f64::INFINITY),
-        MaxNumF | MinNumF => ir.float_attr(ty, f64::NAN),
-        AddI | OrI | XOrI | MaxU => ir.int_attr(ty, 0),
-        MulI => ir.int_attr(ty, 1),
-        AndI | MinU => ir.int_attr(ty, -1),
-        MaxS => ir.int_attr(ty, lowest()),
-        MinS => ir.int_attr(ty, !lowest()),
-        _ => unreachable!("no op applies '{}'", kind.keyword()),
+        AtomicKind::AddF => ir.float_attr(ty, -0.0),
+        _ => kind.identity(ir, ty).expect("the type has the identity of each op that takes it"),
     }
 }
 
+/// A float type with infinities has them all, and so has an integer type with a least number.
 pub(crate) fn has_identities(ir: &Ir, ty: Type) -> bool {
-    match ty.float_kind(ir) {
-        Some(kind) => kind.encode(0.0).is_some(),
-        None => matches!(ty.bit_width(ir), Some(1..=64)) && (ty == Type::INDEX || ty.is_signless_integer(ir)),
-    }
+    [AtomicKind::MaximumF, AtomicKind::MaxS].iter().any(|kind| kind.identity(ir, ty).is_some())
 }
 
 /// Withdraws an op's promises about its operands, such as `nsw` and `ninf`.

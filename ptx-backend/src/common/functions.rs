@@ -47,9 +47,10 @@ pub(crate) fn has_launches(ir: &Ir, host: Func) -> bool {
 
 /// Whether a function is past the passes for tensors. So is a kernel that was written on memrefs.
 pub(crate) fn is_scheduled(ir: &Ir, func: Func) -> bool {
-    let returns_tensors = func.signature(ir).1.iter().any(|ty| ty.is_tensor(ir));
+    let (inputs, results) = func.signature(ir);
+    let has_tensors = inputs.iter().chain(results).any(|ty| ty.is_tensor(ir));
     match is_kernel(ir, func) {
-        true => !returns_tensors && !ir.children(func).any(|op| ir.is::<MapReduce>(op)),
+        true => !has_tensors && !ir.children(func).any(|op| ir.is::<MapReduce>(op)),
         false => ir.attr(func, HOST).is_some() || has_launches(ir, func),
     }
 }

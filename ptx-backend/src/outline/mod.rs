@@ -11,7 +11,7 @@ mod split;
 use std::collections::hash_map::Entry;
 
 use ptxir_core::builtin::Module;
-use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, Trait, Value, View, remark};
+use ptxir_core::{Builder, InsertPoint, Ir, Mapping, Op, Result, Trait, Value, View, ensure, remark};
 use ptxir_dialects::func::Func;
 use ptxir_dialects::tensor::MapReduce;
 use ptxir_passes::utils::{Outlined, Outliner};
@@ -36,6 +36,14 @@ impl Pass for OutlineKernels {
         let mut kernels = Kernels { outliner, names: FxHashMap::default() };
         // A kernel from a saved file needs its results checked too: the earlier passes may have made two of them one.
         for func in functions_on_tensors(ir, module) {
+            let results = func.signature(ir).1;
+            let returns_tensors = !results.is_empty() && results.iter().all(|ty| ty.is_tensor(ir));
+            ensure!(
+                ir,
+                func,
+                returns_tensors || !is_kernel(ir, func),
+                "is a kernel on tensors, so must return tensors"
+            );
             supported::check(ir, func, kernels.outliner.symbols())?;
             boundary::use_tensors(ir, func);
             if !is_kernel(ir, func) {

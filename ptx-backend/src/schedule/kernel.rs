@@ -38,10 +38,11 @@ impl Choice {
         let is_own = |(index, &result): (usize, &Value)| {
             ir.producer::<MapReduce>(result).is_some() && !results[..index].contains(&result)
         };
+        let is_scalar_constant = |op| ir.has_trait(op, Trait::Constant) && !ir.ty(ir.result(op, 0)).is_tensor(ir);
         let is_outlined = groups.len() == 1
             && ir.is::<Return>(end)
             && results.iter().enumerate().all(is_own)
-            && others.iter().all(|&op| op == end || ir.has_trait(op, Trait::Constant));
+            && others.iter().all(|&op| op == end || is_scalar_constant(op));
         ensure!(ir, kernel, is_outlined, "must hold one group of 'tensor.map_reduce' ops, as outline-kernels makes it");
         let group = groups.remove(0);
         let (aligned, schedule) = match Tiled::of(ir, &members, is_aligned) {

@@ -88,3 +88,27 @@ fn kernels_do_not_all_repeat_a_long_chain() {
     let floats = |loops| crate::harness::compile(&program(loops)).ptx.matches(".f32").count();
     assert!(floats(40) < 5 * floats(10), "{} and {}", floats(40), floats(10));
 }
+
+/// Each loop scales by one float, a balanced sum of as many terms as there are loops.
+#[test]
+fn kernels_do_not_all_repeat_a_wide_sum() {
+    let program = |terms: usize| {
+        let mut text = "// a sum\nfunc.func @main(%a: memref<1024xf32>, %x: f32) {\n".to_owned();
+        for node in (1..2 * terms).rev() {
+            text += &match node < terms {
+                true => format!("%t{node} = arith.addf %t{}, %t{} : f32\n", 2 * node, 2 * node + 1),
+                false => {
+                    format!("%c{node} = arith.constant {node}.5 : f32\n%t{node} = arith.divf %x, %c{node} : f32\n")
+                }
+            };
+        }
+        for start in 0..terms {
+            text +=
+                &format!("affine.for %i = {start} to 1024 step 2 {{ affine.store %t1, %a[%i] : memref<1024xf32> }}\n");
+        }
+        text + "return }"
+    };
+    check_all(&program(40));
+    let divisions = crate::harness::compile(&program(128)).ptx.matches("div.rn.f32").count();
+    assert!((128..4 * 128).contains(&divisions), "{divisions}");
+}

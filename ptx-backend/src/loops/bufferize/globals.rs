@@ -44,7 +44,7 @@ pub(super) fn pass_globals(ir: &mut Ir, host: Func, all: &[Func], symbols: &mut 
         }
         for call in ops_of::<Call>(ir, func) {
             let is_defined = symbols.get(ir, call.callee(ir)).is_some_and(|callee| has_body.contains(&callee));
-            ensure!(ir, call, is_defined, "cannot be lowered to PTX: the callee has no body");
+            ensure!(ir, call, is_defined, "cannot be lowered to PTX: the callee has no body, or is a kernel");
             ir.set_operands(call, &[call.arguments(ir), &own].concat());
             call.set_arg_attrs(ir, None);
         }

@@ -42,8 +42,11 @@ fn scf_nest(b: &mut Builder, op: Op) -> Vec<Op> {
 fn affine_nest(b: &mut Builder, op: affine::Parallel) -> Result<Vec<Op>> {
     let ([lower, upper], kinds) = (op.bounds(b), op.reduction_kinds(b).collect::<Vec<_>>());
     let steps: Vec<i64> = op.steps(b).iter().filter_map(|step| step.as_int(b)).collect();
-    let inits: Option<Vec<Value>> =
-        kinds.iter().zip(b.types(b.results(op))).map(|(kind, ty)| kind.identity(b, ty)).collect();
+    let inits: Option<Vec<Value>> = kinds
+        .iter()
+        .zip(b.types(b.results(op)))
+        .map(|(kind, ty)| kind.identity(b, ty).map(|attr| arith::Constant::emit(b, attr)))
+        .collect();
     let mut carried = inits.ok_or_else(|| b.error(op, "has a reduction without a value to start from"))?;
     let (mut nest, mut place) = (Vec::new(), b.point());
     for (dim, &step) in steps.iter().enumerate() {

@@ -37,8 +37,8 @@ pass! {
 /// Less work than this takes less time than a launch.
 const LEAST_WORK: i64 = 16;
 
-/// How long a chain of the host's float ops each kernel may repeat. Past that, a kernel of its own computes the value.
-const LONGEST_REPEATED: usize = 64;
+/// How many of the host's ops a kernel may repeat for one float. Past that, a kernel of its own computes the value.
+const MOST_REPEATED: usize = 64;
 
 impl Pass for MapLoops {
     fn run(&self, ir: &mut Ir, module: Op) -> Result<()> {
@@ -102,8 +102,8 @@ impl Sequence {
 struct Mapper {
     kernels: Kernels,
     arena_mib: usize,
-    /// The floats and views that the host cannot compute. Each kernel that needs one computes it, by a chain
-    /// of this many ops.
+    /// The floats and views that the host cannot compute. Each kernel that needs one computes it, with at
+    /// most this many ops.
     deferred: FxHashMap<Value, usize>,
     /// What the kernels take that hand a memref to later ones, which get only its address.
     reached_by_address: Vec<Value>,
@@ -116,8 +116,8 @@ impl Mapper {
             let operands = ir.operands(op);
             let waits = operands.iter().any(|operand| sequence.results.contains(operand));
             let is_known = !waits && !operands.iter().any(|operand| self.deferred.contains_key(operand));
-            let is_short = self.chain_to(ir, op) <= LONGEST_REPEATED;
-            let is_deferrable = |result: Value| (ir.ty(result).is_float(ir) && is_short) || ir.ty(result).is_memref(ir);
+            let is_cheap = self.ops_behind(ir, op) <= MOST_REPEATED;
+            let is_deferrable = |result: Value| (ir.ty(result).is_float(ir) && is_cheap) || ir.ty(result).is_memref(ir);
             if ir.is::<Alloc>(op) || ir.is::<memref::Alloca>(op) {
                 if waits {
                     self.finish(ir, &mut sequence)?;
@@ -151,13 +151,13 @@ impl Mapper {
 
     fn defer(&mut self, ir: &Ir, op: Op) {
         self.kernels.repeated.insert(op);
-        let length = self.chain_to(ir, op);
-        self.deferred.extend(ir.results(op).map(|result| (result, length)));
+        let count = self.ops_behind(ir, op);
+        self.deferred.extend(ir.results(op).map(|result| (result, count)));
     }
 
-    /// The longest chain of deferred ops that would end in this one.
-    fn chain_to(&self, ir: &Ir, op: Op) -> usize {
-        1 + ir.operands(op).iter().filter_map(|operand| self.deferred.get(operand).copied()).max().unwrap_or(0)
+    /// At most how many deferred ops would compute this one, itself included.
+    fn ops_behind(&self, ir: &Ir, op: Op) -> usize {
+        ir.operands(op).iter().filter_map(|operand| self.deferred.get(operand).copied()).fold(1, usize::saturating_add)
     }
 
     /// Launches all that comes before `op`, and makes its operands known to the host.

@@ -39,9 +39,7 @@ impl Fold {
         if self.kind == AtomicKind::AddF {
             return arith::float(b, ty, if self.subtracts { 0.0 } else { -0.0 });
         }
-        let identity = self.kind.identity(b, if ty == Type::INDEX { Type::I64 } else { ty });
-        let identity = identity.expect("a reduction of scalars has one");
-        b.constant_int(identity).filter(|_| ty == Type::INDEX).map_or(identity, |number| arith::index(b, number))
+        arith::Constant::emit(b, self.kind.identity(b, ty).expect("a reduction of scalars has one"))
     }
 
     /// The next value as a plain sum where it can be one, since that is how a product of matrices is recognised.

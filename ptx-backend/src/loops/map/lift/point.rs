@@ -11,7 +11,7 @@ use super::pack::{pack, packed_axes};
 use crate::common::host::{computes, whole_view_source};
 use crate::loops::effects::Footprint;
 use crate::loops::linear::{Linear, bounds, tightest};
-use crate::loops::map::LONGEST_REPEATED;
+use crate::loops::map::MOST_REPEATED;
 use crate::loops::nest::{loaded, work};
 
 /// One loop of a map-reduce: its counter is `first + step * index`.
@@ -106,7 +106,7 @@ impl Point {
     pub(super) fn of(ir: &Ir, axes: Vec<Axis>, wanted: &[Value], kept: &[Op], given: &[Value]) -> Option<Self> {
         let root = axes[0].op.op();
         let is_float = |op| ir.regions(op).is_empty() && ir.results(op).all(|result| ir.ty(result).is_float(ir));
-        let mut room = 0..LONGEST_REPEATED;
+        let mut room = 0..MOST_REPEATED;
         let mut is_repeated = |op| is_float(op) && ir.is_effect_free(op) && !computes(ir, op) && room.next().is_some();
         let firsts = axes.iter().flat_map(|axis| &axis.first.terms).map(|term| term.0);
         let needed: Vec<Value> =
