@@ -170,6 +170,21 @@ def growth(bench: Bench) -> None:
     table(["What grows", "Size", "CPU ms", "Time", "MiB", "Memory"], map(row, bench.chosen(GROWING)))
 
 
+def instructions(bench: Bench) -> None:
+    def count(job: Job, scale: int) -> int:
+        counter = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--log-file=log", "--cachegrind-out-file=counts"]
+        bench.spawn([*counter, bench.ptx_opt, bench.write(job, scale), *job.flags, "-o", "output"])
+        return int((bench.scratch / "counts").read_text().rpartition("summary:")[2])
+
+    def row(job: Job) -> list[str]:
+        small, large = count(job, 1), count(job, 10)
+        return [job.name, f"{small / 1e6:,.0f} to {large / 1e6:,.0f}", f"{large / small:.1f}x"]
+
+    if not shutil.which("valgrind"):
+        sys.exit("error: there is no valgrind; install it, or choose other tables")
+    table(["What grows", "Million instructions", "Growth"], map(row, bench.chosen(GROWING)))
+
+
 def threads(bench: Bench) -> None:
     def row(job: Job) -> list[str]:
         command: list[str | Path] = [bench.ptx_opt, bench.write(job), *job.flags]
@@ -181,7 +196,13 @@ def threads(bench: Bench) -> None:
     table(["Job", "Wall ms, one thread", f"Wall ms, {os.cpu_count()} threads"], map(row, bench.chosen(THREADED)))
 
 
-TABLES = {"compare": beside_mlir_opt, "start-up": start_up, "growth": growth, "threads": threads}
+TABLES = {
+    "compare": beside_mlir_opt,
+    "start-up": start_up,
+    "growth": growth,
+    "threads": threads,
+    "instructions": instructions,
+}
 
 
 def main() -> None:

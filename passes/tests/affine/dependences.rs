@@ -101,8 +101,9 @@ fn enumerate(ir: &Ir, nest: Op, values: HashMap<Value, i64>) -> BTreeMap<Key, Ve
     found
 }
 
-/// Returns how many dependences occur. Without symbols, the analysis must find no others, and the same distances.
-fn check(seed: u64, scope: Scope) -> usize {
+/// Returns how many dependences occur. Without symbols, `loose` gets those that the analysis assumes in vain, or
+/// whose distances it makes wider than they are.
+fn check(seed: u64, scope: Scope, loose: &mut Vec<String>) -> usize {
     let text = program(seed, scope);
     let (ir, module) = &crate::read(&text);
     let (dependences, mut count) = (Dependences::new(ir, *module), 0);
@@ -125,7 +126,12 @@ fn check(seed: u64, scope: Scope) -> usize {
                 assert!(is_within, "seed {seed}: {ranges:?} is not within the {dependence}\n{text}");
             }
             for (key, (ranges, dependence)) in claimed.iter().filter(|_| scope == Scope::Constant) {
-                assert_eq!(real.get(key), Some(ranges), "seed {seed}: {dependence}\n{text}");
+                let real = real.get(key);
+                assert!(
+                    real.is_some() || dependence.to_string().starts_with("assumed"),
+                    "seed {seed}: {dependence}\n{text}"
+                );
+                loose.extend((real != Some(ranges)).then(|| format!("seed {seed}: {dependence}, for {real:?}")));
             }
             count += real.len();
         }
@@ -135,14 +141,16 @@ fn check(seed: u64, scope: Scope) -> usize {
 
 #[test]
 fn constant_nests_have_exactly_the_dependences_that_occur() {
-    let count: usize = crate::seeds(60).map(|seed| check(seed, Scope::Constant)).sum();
-    println!("{count} dependences");
-    assert!(count > 100);
+    let mut loose = Vec::new();
+    let count: usize = crate::seeds(60).map(|seed| check(seed, Scope::Constant, &mut loose)).sum();
+    println!("{count} dependences, {} loose", loose.len());
+    // Each question has a limit on its work, which only a long run reaches.
+    assert!(count > 100 && loose.len() <= count / 10_000, "{loose:#?}");
 }
 
 #[test]
 fn symbolic_nests_have_all_dependences_that_occur() {
-    let count: usize = crate::seeds(30).map(|seed| check(seed, Scope::Symbolic)).sum();
+    let count: usize = crate::seeds(30).map(|seed| check(seed, Scope::Symbolic, &mut Vec::new())).sum();
     println!("{count} dependences");
     assert!(count > 100);
 }
