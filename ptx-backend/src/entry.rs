@@ -32,7 +32,7 @@ impl Pass for SelectEntry {
         let hosts = hosts(ir, module);
         if hosts.is_empty() && self.name.is_none() {
             let has_kernels = !kernels(ir, module).is_empty() || ir.children(module).any(|op| ir.is::<Entry>(op));
-            let nothing = || Diagnostic::error(ir.location(module), "there is no function with a body to compile");
+            let nothing = || Diagnostic::error(ir.location(module), "there is no function with a body");
             return has_kernels.then_some(()).ok_or_else(nothing);
         }
         let wanted = self.name.as_deref().unwrap_or("main");

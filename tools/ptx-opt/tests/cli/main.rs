@@ -67,7 +67,7 @@ fn a_flag_without_effect_is_refused() {
 #[test]
 fn an_input_without_functions_does_not_compile() {
     for text in ["", "func.func private @declared()", "module { module { func.func @main() { return } } }"] {
-        assert_refused(text, &["--emit=ptx"], "there is no function with a body to compile");
+        assert_refused(text, &["--emit=ptx"], "there is no function with a body");
     }
 }
 

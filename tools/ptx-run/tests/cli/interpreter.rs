@@ -70,7 +70,7 @@ fn faults_and_misuse_are_explained() {
             "--inputs in.safetensors",
             "input `arg0` is tensor<2x3xf32>, but the program needs tensor<2xi8>",
         ),
-        ("", "", "there is no function to run"),
+        ("", "", "there is no function with a body"),
         ("func.func @main(%x: i4) { return }", "", "has 'i4' as arg0, which no file can hold"),
     ] {
         let (succeeded, text) = interpret(&Folder::new(), program, flags);
