@@ -5,6 +5,8 @@ use logos::{Lexer, Logos};
 /// What kind of token some text is. Keywords and punctuation are told apart by their text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
 #[logos(skip r"[ \t\r\n\x00]+", skip r"//[^\n\r]*")]
+// The lexer's answer is read as a whole word, and that load stalls after a narrower store.
+#[repr(u64)]
 pub(super) enum Kind {
     #[regex(r"[a-zA-Z_][a-zA-Z0-9_$.]*")]
     Word,

@@ -36,7 +36,7 @@ impl OpParser<'_> {
         self.finish_operation(&mut state, &names, block)
     }
 
-    #[inline]
+    #[inline(always)]
     fn result_name(&mut self) -> Result<(Operand, u32)> {
         let name = self.value_name()?;
         if !self.eat(":") {

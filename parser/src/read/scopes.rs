@@ -44,7 +44,9 @@ impl<'a, T: Copy> Scopes<'a, T> {
     /// The name as its definition spells it, and its meaning.
     #[inline]
     pub(super) fn get(&self, name: &str) -> Option<(&'a str, T)> {
-        let found = self.table.find(widen(hash(name)), |entry| is_same(self.definitions[entry.1 as usize].0, name))?;
+        let own = hash(name);
+        let is_named = |entry: &(u32, u32)| entry.0 == own && is_same(self.definitions[entry.1 as usize].0, name);
+        let found = self.table.find(widen(own), is_named)?;
         Some(self.definitions[found.1 as usize])
     }
 

@@ -38,17 +38,19 @@ impl<'a> OpParser<'a> {
     }
 
     /// `%name` or `%name#1`
-    #[inline]
+    #[inline(always)] // An operand that is returned through memory stalls its copy.
     pub fn operand(&mut self) -> Result<Operand> {
-        let mut operand = self.value_name()?;
-        if self.kind == Kind::HashName {
-            operand.number = self.token[1..].parse().map_err(|_| self.fail("invalid SSA value result number"))?;
-            self.advance();
-        }
-        Ok(operand)
+        let name = self.value_name()?;
+        Ok(if self.kind == Kind::HashName { Operand { number: self.result_number()?, ..name } } else { name })
     }
 
-    #[inline]
+    fn result_number(&mut self) -> Result<u32> {
+        let number = self.token[1..].parse().map_err(|_| self.fail("invalid SSA value result number"))?;
+        self.advance();
+        Ok(number)
+    }
+
+    #[inline(always)]
     pub(super) fn value_name(&mut self) -> Result<Operand> {
         let start = self.start;
         let name = self.take(Kind::ValueName).ok_or_else(|| self.expected("SSA operand"))?;
