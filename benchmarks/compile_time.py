@@ -6,6 +6,7 @@ It prints Markdown tables. docs/compile-time.md has the method.
 
 import argparse
 import filecmp
+import gzip
 import os
 import shutil
 import statistics
@@ -143,11 +144,13 @@ def beside_mlir_opt(bench: Bench) -> None:
 
 
 def start_up(bench: Bench) -> None:
-    empty = bench.scratch / "empty.mlir"
+    programs, empty, model = ROOT / "benchmarks/programs", bench.scratch / "empty.mlir", bench.scratch / "model.mlir"
     empty.write_text("")
+    model.write_bytes(gzip.decompress((programs / "gpt2_small_f16.mlir.gz").read_bytes()))
     jobs: dict[str, list[str | Path]] = {
         "An empty file": [bench.ptx_opt, empty],
-        "Softmax to PTX": [bench.ptx_opt, ROOT / "benchmarks/programs/softmax.mlir", *TO_PTX],
+        "Softmax to PTX": [bench.ptx_opt, programs / "softmax.mlir", *TO_PTX],
+        "GPT-2 small to PTX": [bench.ptx_opt, model, *TO_PTX],
     }
     often = Bench(bench.ptx_opt, bench.mlir_opt, START_UP_RUNS, bench.only, bench.scratch)
     costs = zip(jobs, often.measure(*jobs.values()))
