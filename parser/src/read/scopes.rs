@@ -34,6 +34,12 @@ fn is_same(a: &str, b: &str) -> bool {
     a.len() == b.len() && a.bytes().zip(b.bytes()).all(|(a, b)| a == b)
 }
 
+/// Tests whether an entry of the table is for a name with this hash. Another hash spares a read of the definition.
+#[inline]
+fn is_named<T>(definitions: &[(&str, T)], name: &str, hash: u32) -> impl Fn(&(u32, u32)) -> bool {
+    move |entry| entry.0 == hash && is_same(definitions[entry.1 as usize].0, name)
+}
+
 impl<T> Default for Scopes<'_, T> {
     fn default() -> Self {
         Self { definitions: Vec::new(), table: HashTable::new() }
@@ -45,8 +51,7 @@ impl<'a, T: Copy> Scopes<'a, T> {
     #[inline]
     pub(super) fn get(&self, name: &str) -> Option<(&'a str, T)> {
         let own = hash(name);
-        let is_named = |entry: &(u32, u32)| entry.0 == own && is_same(self.definitions[entry.1 as usize].0, name);
-        let found = self.table.find(widen(own), is_named)?;
+        let found = self.table.find(widen(own), is_named(&self.definitions, name, own))?;
         Some(self.definitions[found.1 as usize])
     }
 
@@ -54,8 +59,7 @@ impl<'a, T: Copy> Scopes<'a, T> {
     #[inline]
     pub(super) fn get_or_define(&mut self, name: &'a str, meaning: impl FnOnce() -> T) -> (&'a str, T) {
         let (own, definitions) = (hash(name), &mut self.definitions);
-        let is_named = |entry: &(u32, u32)| entry.0 == own && is_same(definitions[entry.1 as usize].0, name);
-        match self.table.entry(widen(own), is_named, |entry| widen(entry.0)) {
+        match self.table.entry(widen(own), is_named(definitions, name, own), |entry| widen(entry.0)) {
             Entry::Occupied(entry) => definitions[entry.get().1 as usize],
             Entry::Vacant(entry) => {
                 let new = (name, meaning());
