@@ -71,6 +71,7 @@ fn faults_and_misuse_are_explained() {
             "input `arg0` is tensor<2x3xf32>, but the program needs tensor<2xi8>",
         ),
         ("", "", "there is no function with a body"),
+        ("func.func private @k() attributes {ptx.kernel} { return }", "", "there is no function to run"),
         ("func.func @main(%x: i4) { return }", "", "has 'i4' as arg0, which no file can hold"),
     ] {
         let (succeeded, text) = interpret(&Folder::new(), program, flags);
